@@ -14,7 +14,7 @@ from pysensors_peer import Peer, best_time, rel_error
 from robust import cobe, header, row, spoil
 
 import moorage
-from moorage.data.area import distance_km, unit_vectors
+from moorage.field.area import distance_km, unit_vectors
 
 train, test = cobe()
 lat, lon = xr.broadcast(train["lat"], train["lon"])

@@ -19,9 +19,9 @@ import psutil
 import xarray as xr
 
 import moorage
-from moorage.data.layout import split_field
+from moorage.blocks.threads import serial_blas
 from moorage.design.fit import fit_many
-from moorage.linalg.threads import serial_blas
+from moorage.field.layout import split_field
 from moorage.methods.regression import find_scaling
 from moorage.methods.subspace.options import MccOptions
 from moorage.methods.subspace.select import starting_selection, training_set

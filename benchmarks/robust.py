@@ -14,7 +14,10 @@ import xarray as xr
 from pysensors_peer import Peer, best_time, pysensors_best, real_field, rel_error
 
 import moorage
-from moorage.methods.robust import chain, faults, placement, prior, start, validate
+from moorage.cleaning import chain, faults, start
+from moorage.gaussian import prior
+from moorage.methods.robust import validate
+from moorage.placement import search as placement
 from moorage.study.noise import corrupt, corrupt_readings
 
 SEEDS = range(3)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from moorage.data.clock import Clock
+from moorage.field.clock import Clock
 from moorage.methods import find_method, parse_options
 from moorage.methods.base import Problem
 

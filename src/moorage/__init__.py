@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from moorage.design.fit import fit
     from moorage.design.store import load
     from moorage.errors import InputError
-    from moorage.study.evaluate import evaluate
+    from moorage.scoring.evaluate import evaluate
 
 __version__ = "0.1.0"
 __all__ = ["Design", "InputError", "evaluate", "fit", "load", "open_field"]
@@ -18,7 +18,7 @@ __all__ = ["Design", "InputError", "evaluate", "fit", "load", "open_field"]
 _HOMES = {
     "Design": "moorage.design.design",
     "InputError": "moorage.errors",
-    "evaluate": "moorage.study.evaluate",
+    "evaluate": "moorage.scoring.evaluate",
     "fit": "moorage.design.fit",
     "load": "moorage.design.store",
     "open_field": "moorage.data.open",

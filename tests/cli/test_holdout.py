@@ -4,7 +4,7 @@ from simulated_ocean import ocean
 
 import moorage
 from moorage.report import holdout, sections
-from moorage.study.evaluate import summarise_scores
+from moorage.scoring.evaluate import summarise_scores
 
 REQUEST = {"sensors": 4, "method": "robust", "seed": 0, "weights": "area"}
 

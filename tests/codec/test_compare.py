@@ -9,7 +9,7 @@ from study_folder import StudyFolder, of_rule
 from moorage import InputError, codec
 from moorage.cli import main
 from moorage.codec.rows import rows_to_compare, split_rows, without_faults
-from moorage.codec.study.verdicts import judge
+from moorage.study.codec.verdicts import judge
 
 
 def test_faults_become_gaps_and_weather_does_not(past):

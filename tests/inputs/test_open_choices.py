@@ -10,7 +10,7 @@ from simulated_ocean import centred_on_greenwich, curvilinear, ocean, unstructur
 
 from moorage import InputError, open_field
 from moorage.data.integrity import check_netcdf
-from moorage.data.select import select_region, window
+from moorage.field.select import select_region, window
 
 GLOBE = ocean(lon=np.arange(0.0, 360, 10))[:1].fillna(0)
 

@@ -6,8 +6,8 @@ import xarray as xr
 from simulated_ocean import centred_on_greenwich, curvilinear, ocean, unstructured
 
 import moorage
-from moorage.data.prepare import prepare
-from moorage.data.units import convert, split_units, to_celsius
+from moorage.field.prepare import prepare
+from moorage.field.units import convert, split_units, to_celsius
 
 
 def chosen(field, sensors=5):

@@ -9,7 +9,7 @@ from simulated_ocean import ocean
 import moorage
 from moorage import InputError
 from moorage.data.tables import write_table
-from moorage.design.readings import align_readings
+from moorage.design.spans import align_readings
 
 
 @pytest.fixture

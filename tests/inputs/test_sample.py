@@ -7,9 +7,9 @@ from simulated_ocean import centred_on_greenwich, curvilinear, unstructured, wit
 
 import moorage
 from moorage import InputError
-from moorage.data.align import map_on_sites
 from moorage.data.open import open_map
 from moorage.design.sample import on_design_grid, open_later
+from moorage.field.align import map_on_sites
 
 LAYOUTS = {
     "same": lambda f: f,
@@ -49,8 +49,8 @@ def test_only_chunks_that_hold_a_sensor_are_read(design, field):
 
 
 def test_a_large_field_that_xarray_left_on_disk_is_read_in_chunks(design, field, saved, monkeypatch):
-    monkeypatch.setattr("moorage.data.prepare.EAGER_BYTES", 0)
-    monkeypatch.setattr("moorage.data.lazy.CHUNK_BYTES", 10_000)
+    monkeypatch.setattr("moorage.field.prepare.EAGER_BYTES", 0)
+    monkeypatch.setattr("moorage.field.lazy.CHUNK_BYTES", 10_000)
     with xr.open_dataarray(saved(field.fillna(999).transpose("lat", "time", "lon"))) as stored:
         later = on_design_grid(design, stored)["sst"]
         assert later.data.npartitions > 1

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from moorage.linalg.blocks import map_rows, row_blocks, stack_rows, sum_rows
-from moorage.linalg.threads import map_threads, serial_blas
+from moorage.blocks.passes import map_rows, row_blocks, stack_rows, sum_rows
+from moorage.blocks.threads import map_threads, serial_blas
 
 DATA = np.random.default_rng(0).normal(size=(5000, 300)).astype("f")
 

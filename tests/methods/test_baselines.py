@@ -7,7 +7,7 @@ import xarray as xr
 from matrices import awkward_field, fit_matrix, low_rank, problem_of, rebuilt
 
 import moorage
-from moorage.data.clock import Clock, clock_of
+from moorage.field.clock import Clock, clock_of
 from moorage.methods import find_method, parse_options
 from moorage.methods.regression import find_scaling
 

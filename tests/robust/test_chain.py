@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from moorage.methods.robust import chain, kernels
+from moorage.cleaning import chain, kernels
 
 
 @given(st.integers(0, 10**6))

@@ -4,7 +4,7 @@ import xarray as xr
 from simulated_fields import rebuild, rmse, smooth_field
 
 import moorage
-from moorage.data.clock import clock_of
+from moorage.field.clock import clock_of
 from moorage.study.noise import corrupt, corrupt_readings
 
 FIELD = smooth_field(540)

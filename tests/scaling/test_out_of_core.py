@@ -18,11 +18,12 @@ from hypothesis import strategies as st
 from matrices import awkward_field
 
 import moorage
-from moorage.data import matrix
+from moorage.blocks import cluster
+from moorage.blocks import passes as blocks
+from moorage.blocks.scratch import ScratchMatrix
+from moorage.blocks.workers import WorkerMatrix
 from moorage.data.zarr_store import write_zarr
-from moorage.linalg import blocks, cluster
-from moorage.linalg.scratch import ScratchMatrix
-from moorage.linalg.workers import WorkerMatrix
+from moorage.field import matrix
 
 METHODS = ["robust", "mcc_rss", "mse_rss", "qr", "random_regression", "climatology"]
 FIELD = awkward_field(40, 60, 240)  # three blocks of rows

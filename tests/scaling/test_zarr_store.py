@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from matrices import awkward_field
 
 import moorage
-from moorage.data.chunks import even_chunks
+from moorage.blocks.chunks import even_chunks
 from moorage.data.zarr_store import write_field, write_zarr
 
 FIELD = awkward_field()

@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 from moorage.errors import InputError
-from moorage.study import metrics
-from moorage.study.metrics import score_cells, score_snapshots, skill, summarise
+from moorage.scoring import metrics
+from moorage.scoring.metrics import score_cells, score_snapshots, skill, summarise
 
 
 @pytest.fixture(params=["in memory", "lazy, in small slices"])

@@ -12,7 +12,7 @@ import pytest
 from study_folder import OSTIA, StudyFolder, of_rule
 
 import moorage
-from moorage.data.units import to_celsius
+from moorage.field.units import to_celsius
 from moorage.study.paths import expand
 
 CONFIG = {

@@ -47,7 +47,7 @@ rule try_codec:
             folds=CODEC.folds,
             seed=STUDY.seed,
         ),
-        code=code_hash("moorage.codec.study.trial"),
+        code=code_hash("moorage.study.codec.trial"),
     shell:
         "python -m moorage.workflow try_codec {params.settings:q} --out={output:q} {input:q} >{log:q} 2>&1"
 
@@ -71,7 +71,7 @@ rule judge_codecs:
         runtime=small_minutes,
     params:
         settings=settings(),
-        code=code_hash("moorage.codec.study.verdicts"),
+        code=code_hash("moorage.study.codec.verdicts"),
     shell:
         "python -m moorage.workflow judge_codecs {params.settings:q} --summary={output.summary:q}"
         " --overcomplete={output.overcomplete:q} --verdicts={output.verdicts:q} {input:q} >{log:q} 2>&1"

@@ -108,6 +108,6 @@ def _one_or_all(items: list[Any] | None) -> Any:
 
 
 def scheduler_of(args: Namespace) -> AbstractContextManager[None]:
-    from moorage.linalg.cluster import use_scheduler
+    from moorage.blocks.cluster import use_scheduler
 
     return use_scheduler(args.scheduler)

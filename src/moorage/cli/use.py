@@ -12,8 +12,8 @@ from moorage.cli.manners import Commands, add_command, add_force, check_outputs,
 from moorage.cli.startup import spare_dask_imports
 
 if TYPE_CHECKING:
-    from moorage.data.layout import Field
     from moorage.design.design import Design
+    from moorage.field.layout import Field
 
 _SAMPLE_EXAMPLES = [
     "moorage sample plan/design.nc later.nc --out readings.csv",
@@ -102,7 +102,7 @@ def run_reconstruct(args: Namespace) -> None:
 def run_evaluate(args: Namespace) -> None:
     check_outputs([args.out] if args.out else [], [args.design, *args.files, args.mask], args.force)
     from moorage.design.store import load
-    from moorage.study.evaluate import evaluate, write_scores
+    from moorage.scoring.evaluate import evaluate, write_scores
 
     design = load(args.design)
     with options.scheduler_of(args):

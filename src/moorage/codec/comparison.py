@@ -23,8 +23,8 @@ from moorage.codec.paper.wire import LARGEST_WORD
 from moorage.codec.rows import SPLITS, rows_to_compare, split_rows
 from moorage.codec.schema import Schema, as_table
 from moorage.data.tables import write_table
-from moorage.data.units import split_units
 from moorage.errors import InputError
+from moorage.field.units import split_units
 from moorage.files import atomic_path
 from moorage.progress import track
 

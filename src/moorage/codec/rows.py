@@ -7,9 +7,9 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from moorage.data.fills import without_fills
-from moorage.data.units import split_units
 from moorage.errors import InputError
+from moorage.field.fills import without_fills
+from moorage.field.units import split_units
 
 TEST_SHARE = 0.2
 LEAST_ROWS = 25

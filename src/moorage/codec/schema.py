@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from moorage.data.tables import read_table
-from moorage.data.times import time_order
-from moorage.data.units import convert, split_units
 from moorage.errors import InputError
+from moorage.field.times import time_order
+from moorage.field.units import convert, split_units
 
 MOST_STATIONS = 2000
 CALENDAR_UNITS = "microseconds since 1970-01-01"
@@ -27,7 +27,7 @@ def as_table(readings: Any, calendar: str | None = None) -> pd.DataFrame:
     if isinstance(readings, str | os.PathLike):
         table = read_table(readings, calendar, fills=False)
     elif hasattr(readings, "dims"):
-        from moorage.data.axes import find_time_dim
+        from moorage.field.axes import find_time_dim
 
         if getattr(readings, "ndim", None) != 2:
             raise InputError(
@@ -57,7 +57,7 @@ def _with_time_index(table: pd.DataFrame) -> pd.DataFrame:
     if isinstance(table.index, pd.PeriodIndex):
         return table.set_axis(table.index.to_timestamp())
     if table.index.inferred_type in ("string", "date"):
-        from moorage.data.dates import parse_dates
+        from moorage.field.dates import parse_dates
 
         texts = pd.Series(table.index.astype(str), dtype=object)
         return table.set_axis(pd.Index(parse_dates(texts, None, ""), name=table.index.name))

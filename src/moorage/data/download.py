@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from moorage.data import iap, select
+from moorage.data import iap
 from moorage.data.gridded import as_series, check_month, choose_variable, dated_variable, open_dataset
-from moorage.data.prepare import clean_values
 from moorage.data.sources import PathLike, naming
 from moorage.data.zarr_store import write_netcdf
 from moorage.errors import InputError
+from moorage.field import select
+from moorage.field.prepare import clean_values
 from moorage.files import atomic_path
 
 

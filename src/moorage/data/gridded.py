@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from moorage.data.axes import find_time_dim, is_time, is_time_name, position_names, time_dim
 from moorage.data.integrity import check_netcdf
-from moorage.data.prepare import in_degrees, with_dates
 from moorage.data.sources import is_zarr
 from moorage.data.zarr_store import FORMAT_ATTR, FORMAT_VERSION
 from moorage.errors import InputError
+from moorage.field.axes import find_time_dim, is_time, is_time_name, position_names, time_dim
+from moorage.field.prepare import in_degrees, with_dates
 
 
 def open_dataset(path: Path) -> xr.Dataset:

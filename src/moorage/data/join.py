@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from moorage.data.axes import is_depth, lat_lon_names, time_dim
 from moorage.data.gridded import as_series
-from moorage.data.lazy import Stored, as_dask
 from moorage.data.sources import naming
-from moorage.data.times import show_time
-from moorage.data.units import convert
 from moorage.errors import InputError
+from moorage.field.axes import is_depth, lat_lon_names, time_dim
+from moorage.field.lazy import Stored, as_dask
+from moorage.field.times import show_time
+from moorage.field.units import convert
 
 
 def join_in_time(parts: dict[Path, xr.DataArray]) -> xr.DataArray:

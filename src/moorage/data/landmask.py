@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 import xarray as xr
 
-from moorage.data.align import map_on_sites
-from moorage.data.axes import site_dims
-from moorage.data.grid import Grid
-from moorage.data.select import keep_where
 from moorage.errors import InputError
+from moorage.field.align import map_on_sites
+from moorage.field.axes import site_dims
+from moorage.field.grid import Grid
+from moorage.field.select import keep_where
 
 _LAND_NAMES = {"land", "is_land", "land_mask", "landmask", "land_binary_mask", "land_area_fraction"}
 _SEA_FLAGS = {"sea", "ocean", "water", "open_sea"}

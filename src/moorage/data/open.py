@@ -9,9 +9,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from moorage.data import select
-from moorage.data.align import as_map
-from moorage.data.axes import lat_lon_names, time_dim
 from moorage.data.gridded import (
     check_month,
     choose_variable,
@@ -22,11 +19,14 @@ from moorage.data.gridded import (
 from moorage.data.iap import month_in_name
 from moorage.data.join import join_in_time, labels_of
 from moorage.data.landmask import mask_land
-from moorage.data.prepare import clean_values, prepare_axes
 from moorage.data.sources import PathLike, Paths, find_files, is_table, naming
 from moorage.data.stations import open_stations, place_stations
-from moorage.data.units import same_units
 from moorage.errors import InputError
+from moorage.field import select
+from moorage.field.align import as_map
+from moorage.field.axes import lat_lon_names, time_dim
+from moorage.field.prepare import clean_values, prepare_axes
+from moorage.field.units import same_units
 from moorage.progress import track
 
 

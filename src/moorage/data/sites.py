@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from moorage.data import cells
-from moorage.data.heading import position_axis
 from moorage.data.sources import PathLike, naming
+from moorage.data.tables import cells
+from moorage.data.tables.heading import position_axis
 from moorage.errors import InputError
 
 _NAME = re.compile(r"name|.*[ _]name|id|.*[ _]id|station|site|sensor|mooring|buoy|label|code")

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from moorage.data.axes import site_dims
-from moorage.data.cells import index_of
 from moorage.data.sites import read_sites
 from moorage.data.sources import PathLike, naming
 from moorage.data.tables import read_table
-from moorage.data.times import time_order
-from moorage.data.units import cf_spelling, convert, quantity, same_units, split_units
+from moorage.data.tables.cells import index_of
 from moorage.errors import InputError
+from moorage.field.axes import site_dims
+from moorage.field.times import time_order
+from moorage.field.units import cf_spelling, convert, quantity, same_units, split_units
 
 _MEASURES = dict.fromkeys(["temperature", "temp", "sst"], "temperature")
 _MEASURES |= dict.fromkeys(["salinity", "sal", "psal", "sss"], "salinity")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import xarray as xr
 
-from moorage.data.axes import time_dim
-from moorage.data.chunks import evenly_chunked
+from moorage.blocks.chunks import evenly_chunked
+from moorage.blocks.threads import thread_count
 from moorage.errors import InputError
+from moorage.field.axes import time_dim
 from moorage.files import atomic_path
-from moorage.linalg.threads import thread_count
 
 FORMAT_ATTR = "moorage_field_format"
 FORMAT_VERSION = 1

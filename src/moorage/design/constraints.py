@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from moorage.data.area import unit_vectors
-from moorage.data.grid import Grid
 from moorage.design.existing import locate_existing
 from moorage.design.regions import values_at_sites
 from moorage.errors import InputError
-from moorage.methods.robust.siting import Siting
+from moorage.field.area import unit_vectors
+from moorage.field.grid import Grid
+from moorage.placement.siting import Siting
 
 
 @dataclass(frozen=True)

@@ -13,20 +13,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from moorage.data.clock import clock_of
-from moorage.data.grid import Grid
-from moorage.data.layout import Field
+from moorage.blocks.passes import serial_blas
 from moorage.design import review
 from moorage.design.constraints import Brief, by_variable
-from moorage.design.readings import align_readings
 from moorage.design.rebuild import label_estimate
 from moorage.design.sample import sample
+from moorage.design.spans import align_readings
 from moorage.errors import InputError
-from moorage.linalg.blocks import serial_blas
+from moorage.field.clock import clock_of
+from moorage.field.grid import Grid
+from moorage.field.layout import Field
 from moorage.methods.base import Model
 from moorage.methods.robust.model import RobustModel
 from moorage.methods.robust.plan import plan
-from moorage.methods.robust.siting import Siting
+from moorage.placement.siting import Siting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from moorage.data.area import distance_km, unit_vectors
-from moorage.data.grid import Grid
 from moorage.data.sites import read_sites
 from moorage.errors import InputError
+from moorage.field.area import distance_km, unit_vectors
+from moorage.field.grid import Grid
 
 SNAP_CELLS = 2  # by default a point may move this many cell widths
 

@@ -8,15 +8,15 @@ import numpy as np
 import xarray as xr
 
 from moorage import __version__
-from moorage.data.clock import clock_of
-from moorage.data.grid import Grid
-from moorage.data.layout import Field, split_field
-from moorage.data.matrix import check_size
+from moorage.blocks.passes import Matrix, serial_blas, take_rows
 from moorage.design.constraints import Brief, check_names, shares
 from moorage.design.design import Design, check_count, whole_number
 from moorage.design.regions import values_at_sites
 from moorage.errors import InputError
-from moorage.linalg.blocks import Matrix, serial_blas, take_rows
+from moorage.field.clock import clock_of
+from moorage.field.grid import Grid
+from moorage.field.layout import Field, split_field
+from moorage.field.matrix import check_size
 from moorage.methods import DEFAULT_METHOD, find_method, parse_options
 from moorage.methods.base import Model, Problem
 from moorage.methods.robust.model import RobustModel

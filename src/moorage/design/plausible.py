@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from moorage.data.units import convert, quantity, same_units
 from moorage.errors import InputError
+from moorage.field.units import convert, quantity, same_units
 
 # Distances from a sensor's typical value, in standard deviations of its training record.
 NEAR, FAR, ABSURD = 1.5, 4.0, 50.0

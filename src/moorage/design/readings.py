@@ -1,4 +1,4 @@
-"""Users' readings, brought to a design's sensors, units and time step."""
+"""Users' readings, brought to a design's sensors and units."""
 
 from __future__ import annotations
 
@@ -13,17 +13,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from moorage.data.averaging import average_to_step
-from moorage.data.axes import find_time_dim, is_time_name
-from moorage.data.cells import index_of
-from moorage.data.clock import DAYS_IN_YEAR, has_dates
-from moorage.data.fills import may_hold_fills, without_fills
-from moorage.data.prepare import read_dates, with_dates
 from moorage.data.sources import naming
-from moorage.data.times import are_years, as_dates, show_time, time_order
-from moorage.data.units import convert, quantity, split_units
+from moorage.data.tables.cells import index_of
 from moorage.design.plausible import check_units
 from moorage.errors import InputError
+from moorage.field.axes import find_time_dim, is_time_name
+from moorage.field.clock import has_dates
+from moorage.field.fills import may_hold_fills, without_fills
+from moorage.field.prepare import read_dates, with_dates
+from moorage.field.times import time_order
+from moorage.field.units import convert, quantity, split_units
 
 if TYPE_CHECKING:
     from moorage.design.design import Design
@@ -43,11 +42,28 @@ class _Channels:
 _CHANNELS: WeakKeyDictionary[Design, _Channels] = WeakKeyDictionary()
 
 
-def align_readings(design: Design, readings: Any, units: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Values (snapshots, channels), NaN where absent, and their times.
+@dataclass(frozen=True)
+class Readings:
+    """Readings in a design's units, at their own times.
 
-    `readings` is a DataArray, a DataFrame or the path of a CSV. `units` is for columns that state none.
+    The first columns are the design's channels, in order. Any further ones are instruments of its
+    sensors at depths between its levels.
     """
+
+    values: np.ndarray  # (times, columns), NaN where absent
+    times: np.ndarray  # ascending, as they were stamped
+    bounds: np.ndarray | None  # (times, 2) the span that each row stands for, where the file says
+    names: list[str]  # of the columns
+    channel: np.ndarray  # (columns,) the design's channel of that sensor and variable nearest in depth
+    # By column, and NaN where the readings do not say:
+    lat: np.ndarray
+    lon: np.ndarray
+    depth: np.ndarray  # metres below the surface
+    stated_error: np.ndarray  # a standard deviation that the table adds, such as a codec's
+
+
+def read_readings(design: Design, readings: Any, var: Any = None, units: str | None = None) -> Readings:
+    """`readings` is a DataArray, a DataFrame or the path of a CSV. `units` is for columns that state none."""
     channels = _channels_of(design)
     is_file = isinstance(readings, str | os.PathLike)
     with naming(readings) if is_file else nullcontext():
@@ -66,7 +82,8 @@ def align_readings(design: Design, readings: Any, units: str | None = None) -> t
             check_units(
                 values[:, columns], typical, spread, own, [channels.ids[c] for c in columns], bool(units)
             )
-        return _on_time_step(design, values, times, channels.spread)
+    unknown = np.full((4, len(channels.ids)), np.nan)
+    return Readings(values, times, None, channels.ids, np.arange(len(channels.ids)), *unknown)
 
 
 def _channels_of(design: Design) -> _Channels:
@@ -164,20 +181,3 @@ def _likely_scale(series: np.ndarray, source: str, typical: float) -> str:
     """For a design whose file stated no units: the scale that brings the readings nearest its own values."""
     usual = pd.Series(without_fills(series, source)).median()
     return min((source, "degC", "K"), key=lambda scale: abs(convert(usual, source, scale) - typical))
-
-
-def _on_time_step(
-    design: Design, values: np.ndarray, times: np.ndarray, spread: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    if has_dates(design.times):
-        if are_years(times) and design.step_days > 0.9 * DAYS_IN_YEAR:
-            times = as_dates(times)
-        if not has_dates(times):
-            raise InputError(
-                f"the design needs dates, but the times are numbers such as {show_time(times[0])}; "
-                "give a time column of dates, as YYYY-MM-DD"
-            )
-        return average_to_step(values, times, design.times, design.step_days, spread)
-    if has_dates(times) and are_years(design.times) and (np.diff(design.times) >= 1).all():
-        return average_to_step(values, times, as_dates(design.times), DAYS_IN_YEAR, spread)
-    return values, times

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from moorage.data.grid import Grid
+from moorage.field.grid import Grid
 from moorage.methods.base import Estimate
 
 # A larger result comes back as a Dask array, made a slice of snapshots at a time.

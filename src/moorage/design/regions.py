@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from moorage.data.align import map_on_sites
-from moorage.data.grid import Grid
 from moorage.data.open import open_map
-from moorage.data.select import in_region
 from moorage.errors import InputError
+from moorage.field.align import map_on_sites
+from moorage.field.grid import Grid
+from moorage.field.select import in_region
 
 NAMED_BOXES = {
     "nino12": (-10, 0, 270, 280),

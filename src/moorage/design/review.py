@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from moorage.data.area import distance_km, unit_vectors
+from moorage.blocks.passes import serial_blas
 from moorage.design.constraints import without
-from moorage.linalg.blocks import serial_blas
+from moorage.field.area import distance_km, unit_vectors
 from moorage.methods.robust import firmness
 
 if TYPE_CHECKING:

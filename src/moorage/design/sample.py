@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from moorage.data.align import match_sites
-from moorage.data.axes import time_dim
-from moorage.data.conform import matching_variables, name_in, on_grid
-from moorage.data.fills import without_fills
 from moorage.data.gridded import field_names, open_dataset
 from moorage.data.sources import Paths, find_files, is_table
-from moorage.data.units import convert
 from moorage.errors import InputError
+from moorage.field.align import match_sites
+from moorage.field.axes import time_dim
+from moorage.field.conform import matching_variables, name_in, on_grid
+from moorage.field.fills import without_fills
+from moorage.field.units import convert
 
 if TYPE_CHECKING:
-    from moorage.data.layout import Field
     from moorage.design.design import Design
+    from moorage.field.layout import Field
 
 
 def sample(design: Design, field: Field) -> xr.DataArray:

@@ -9,9 +9,9 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 import xarray as xr
 
-from moorage.data.grid import Grid
 from moorage.design.design import Design
 from moorage.errors import InputError
+from moorage.field.grid import Grid
 from moorage.files import atomic_path
 from moorage.methods import find_method
 

@@ -1,1 +1,1 @@
-"""Passes over the cells-by-snapshots matrix."""
+"""Decompositions."""

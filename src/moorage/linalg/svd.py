@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from moorage.linalg.blocks import Matrix, sample_rows, stack_rows, sum_rows
+from moorage.blocks.passes import Matrix, sample_rows, stack_rows, sum_rows
 from moorage.linalg.gaps import fill_gaps
 
 # The snapshots' Gram matrix gives the exact answer in one pass, at a cost that grows with the square of the

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from moorage.data.clock import Clock
-from moorage.linalg.blocks import Matrix
+from moorage.blocks.passes import Matrix
+from moorage.field.clock import Clock
 
 if TYPE_CHECKING:
-    from moorage.methods.robust.siting import Siting
+    from moorage.placement.siting import Siting
 
 
 @dataclass(frozen=True)

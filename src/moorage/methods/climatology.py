@@ -6,8 +6,8 @@ from itertools import repeat
 
 import numpy as np
 
-from moorage.data.clock import Clock, is_monthly
-from moorage.linalg.blocks import stack_rows
+from moorage.blocks.passes import stack_rows
+from moorage.field.clock import Clock, is_monthly
 from moorage.methods.base import Estimate, Model, Problem
 
 MONTHS = 12

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moorage.data.clock import Clock
+from moorage.field.clock import Clock
 from moorage.linalg.gaps import gap_patterns
 from moorage.methods.base import Estimate, Model
 

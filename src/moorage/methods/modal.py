@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moorage.linalg.blocks import take_rows
+from moorage.blocks.passes import take_rows
 from moorage.linalg.gaps import fill_gaps
 from moorage.linalg.svd import View, mode_finder
 from moorage.methods.base import Problem

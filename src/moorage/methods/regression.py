@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moorage.linalg.blocks import Matrix, sample_rows, stack_rows, take_rows
+from moorage.blocks.passes import Matrix, sample_rows, stack_rows, take_rows
 from moorage.linalg.gaps import fill_gaps
 from moorage.methods.linear import RCOND, LinearModel, covariance_of
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moorage.data.clock import Clock
-from moorage.linalg.blocks import stack_rows
+from moorage.blocks.passes import stack_rows
+from moorage.field.clock import Clock
 from moorage.linalg.gaps import fill_gaps, gap_patterns
 from moorage.linalg.pursuit import basis_pursuit
 from moorage.methods.base import Estimate, Model, Problem

@@ -10,8 +10,8 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from moorage.data.axes import lat_lon_names
 from moorage.errors import InputError
+from moorage.field.axes import lat_lon_names
 from moorage.plots.style import LAND, SENSOR, with_units
 
 MOST_DRAWN_CELLS = 400_000  # a finer grid has more cells than the picture has pixels

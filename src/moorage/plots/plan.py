@@ -14,13 +14,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 
-from moorage.data.clock import clock_of
+from moorage.field.clock import clock_of
 from moorage.plots.maps import Map, draw_map, map_aspect
 from moorage.plots.style import new_figure, styled, with_units
 
 if TYPE_CHECKING:
-    from moorage.data.grid import Grid
     from moorage.design.design import Design
+    from moorage.field.grid import Grid
 
 WIDTH = 7.2
 MOST_NUMBERED = 40  # more sensors than this are plain dots

@@ -8,7 +8,7 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from moorage.data.clock import clock_of, has_dates
+from moorage.field.clock import clock_of, has_dates
 from moorage.plots.plan import INK, WIDTH
 from moorage.plots.style import METHOD_COLOURS, new_figure, styled
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import AsinhNorm, Normalize, TwoSlopeNorm
 from matplotlib.figure import Figure
 
-from moorage.data.axes import lat_lon_names
+from moorage.field.axes import lat_lon_names
 from moorage.plots.maps import draw_map, map_aspect
 from moorage.plots.style import method_colours, new_figure, save_figure, styled, with_units
 

@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from moorage.data.clock import DAYS_IN_YEAR, clock_of, is_monthly
-from moorage.data.layout import Field, variables_of
 from moorage.design.design import Design
 from moorage.design.fit import fit, fit_many
 from moorage.errors import InputError
+from moorage.field.clock import DAYS_IN_YEAR, clock_of, is_monthly
+from moorage.field.layout import Field, variables_of
 from moorage.methods import climatology
 from moorage.methods.base import Estimate, Model, Problem
 from moorage.methods.robust.model import Posterior, RobustModel
 from moorage.progress import track
-from moorage.study.evaluate import cell_values, score_estimate, summarise_scores
+from moorage.scoring.evaluate import cell_values, score_estimate, summarise_scores
 
 HELD_OUT_SHARE = 0.2
 FEWEST_SNAPSHOTS = 12

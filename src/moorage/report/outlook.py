@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from moorage.data.clock import clock_of
-from moorage.data.layout import Field, variables_of
 from moorage.design.design import Design
-from moorage.study.evaluate import cell_values
+from moorage.field.clock import clock_of
+from moorage.field.layout import Field, variables_of
+from moorage.scoring.evaluate import cell_values
 
 MOST_SNAPSHOTS = 48
 MOST_VALUES = 2**23

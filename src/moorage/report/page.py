@@ -13,9 +13,9 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from moorage.data.clock import has_dates, is_monthly
-from moorage.data.times import show_time
 from moorage.design.design import Design
+from moorage.field.clock import has_dates, is_monthly
+from moorage.field.times import show_time
 from moorage.plots.plan import plot_design
 from moorage.plots.style import styled, with_units
 from moorage.report import sections

@@ -4,14 +4,14 @@ import os
 from contextlib import ExitStack
 from typing import Any
 
-from moorage.data.layout import Field
-from moorage.data.matrix import LOAD_VALUES
+from moorage.blocks.cluster import active_client
 from moorage.data.tables import write_table
 from moorage.design.design import Design
 from moorage.design.fit import fit
 from moorage.errors import InputError
+from moorage.field.layout import Field
+from moorage.field.matrix import LOAD_VALUES
 from moorage.files import atomic_path
-from moorage.linalg.cluster import active_client
 from moorage.report import plan_files
 from moorage.report.exports import sensor_table, write_geojson
 from moorage.report.holdout import Holdout, hold_out

@@ -13,7 +13,7 @@ from moorage.plots.plan_charts import PLAN_COLOUR, curve_figure, series_figure
 from moorage.plots.style import with_units
 from moorage.report.holdout import RANDOM_DRAWS, Holdout, draw_count
 from moorage.report.outlook import Outlook
-from moorage.study.evaluate import quantities, summarise_scores
+from moorage.scoring.evaluate import quantities, summarise_scores
 
 MOST_LAYER_MAPS = 4
 NEARLY_AS_GOOD = 0.01  # a rise in expected error

@@ -3,10 +3,10 @@
 import pandas as pd
 import xarray as xr
 
-from moorage.data.axes import time_dim
 from moorage.data.tables import write_table
 from moorage.design.fit import fit
-from moorage.study.metrics import score_snapshots, summarise
+from moorage.field.axes import time_dim
+from moorage.scoring.metrics import score_snapshots, summarise
 from moorage.study.records import split_store
 
 

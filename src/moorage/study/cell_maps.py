@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from moorage.data.axes import time_dim
-from moorage.data.clock import clock_of
 from moorage.data.zarr_store import write_netcdf
 from moorage.design.store import load
-from moorage.study.metrics import score_cells
+from moorage.field.axes import time_dim
+from moorage.field.clock import clock_of
+from moorage.scoring.metrics import score_cells
 from moorage.study.records import FoldData
 
 

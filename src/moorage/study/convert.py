@@ -4,10 +4,10 @@ from typing import Any
 
 import xarray as xr
 
-from moorage.data.layout import variables_of
 from moorage.data.open import open_field
-from moorage.data.units import to_celsius
 from moorage.data.zarr_store import write_zarr
+from moorage.field.layout import variables_of
+from moorage.field.units import to_celsius
 
 
 def convert_to_zarr(*files: str, selection: dict[str, Any], out: str) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from moorage.data.axes import lat_lon_names, time_dim
+from moorage.blocks.passes import row_blocks
 from moorage.errors import InputError
-from moorage.linalg.blocks import row_blocks
+from moorage.field.axes import lat_lon_names, time_dim
 from moorage.study.draws import stable_at, uniform_at
 from moorage.study.faults import CONVENTIONS, DEFAULT_SIZES, EPISODE_STEPS, KINDS, PATCH_DEGREES
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import xarray as xr
 
-from moorage.data.axes import time_dim
-from moorage.data.matrix import LOAD_VALUES
 from moorage.errors import InputError
+from moorage.field.axes import time_dim
+from moorage.field.matrix import LOAD_VALUES
 from moorage.files import atomic_path
 from moorage.study.draws import derive_seed
 from moorage.study.folds import parse_fold, split

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from moorage.data.axes import time_dim
 from moorage.design.fit import fit
 from moorage.errors import InputError
+from moorage.field.axes import time_dim
 from moorage.files import atomic_path
+from moorage.scoring.metrics import score_snapshots
 from moorage.study.baseline import climatology_of
 from moorage.study.draws import derive_seed
 from moorage.study.folds import blocked, split
-from moorage.study.metrics import score_snapshots
 from moorage.study.records import FoldData, as_field
 
 SEARCH_FORMAT = 1

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from moorage.data.cells import plain_text
 from moorage.data.tables import write_table
-from moorage.study.metrics import skill
+from moorage.data.tables.cells import plain_text
+from moorage.scoring.metrics import skill
 
 TRIAL_KEYS = ["dataset", "method", "noise", "fold"]
 SCORES = ["rel_error", "rmse", "skill", "coverage", "flagged"]

@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from moorage.data.axes import time_dim
-from moorage.data.clock import clock_of
 from moorage.data.tables import write_table
 from moorage.design.design import Design
 from moorage.design.fit import fit_many
+from moorage.field.axes import time_dim
+from moorage.field.clock import clock_of
 from moorage.files import atomic_path
+from moorage.scoring.metrics import score_snapshots, summarise
 from moorage.study.draws import derive_seed
-from moorage.study.metrics import score_snapshots, summarise
 from moorage.study.records import FoldData, as_field
 
 

@@ -34,7 +34,7 @@ JOBS = {
     "plot_maps": "moorage.plots.study_maps",
     **dict.fromkeys(
         ("prepare_stations", "try_codec", "compare_codecs", "judge_codecs", "plot_codecs"),
-        "moorage.codec.study.jobs",
+        "moorage.study.codec.jobs",
     ),
 }
 
@@ -49,7 +49,7 @@ def run_job(words: list[str]) -> int:
     try:
         with ExitStack() as stack:
             if os.environ.get(SCHEDULER_VARIABLE) and job == "select_sensors":
-                from moorage.linalg.cluster import use_scheduler
+                from moorage.blocks.cluster import use_scheduler
 
                 stack.enter_context(use_scheduler(os.environ[SCHEDULER_VARIABLE]))
             work, started = getattr(import_module(JOBS[job]), job), time.process_time()

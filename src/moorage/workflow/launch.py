@@ -29,7 +29,7 @@ STATE = Path(".snakemake", "moorage")
 _RUNS = STATE / "runs"
 _LONGEST_SOCKET_PATH = 107
 _IMPORTED_ON_USE = ("dask.array", "zarr", "netCDF4", "scipy.linalg", "moorage.design.store")
-_IMPORTED_BY_CODECS = ("sklearn.decomposition", "scipy.optimize", "moorage.codec.study.trial")
+_IMPORTED_BY_CODECS = ("sklearn.decomposition", "scipy.optimize", "moorage.study.codec.trial")
 
 
 def load_study(config: Mapping[str, Any], files: Sequence[str | Path]) -> tuple[Study, dict[str, Extent]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from moorage.codec.predictive import symbols as sym
 from moorage.codec.predictive.symbols import Frame
-from moorage.data.fills import SENTINELS
+from moorage.field.fills import SENTINELS
 
 # Values are whole numbers of ticks, and a tick is under a hundredth of the maximum error.
 # These limits keep each weighted sum within 64 bits.

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from moorage.blocks.passes import map_threads, spread_sample
 from moorage.errors import InputError
-from moorage.linalg.blocks import map_threads
 from moorage.methods.robust.model import RobustModel
-from moorage.methods.robust.objective import Goal, Objective
-from moorage.methods.robust.placement import Search
 from moorage.methods.robust.plan import goal_error, new_search, record_of
-from moorage.methods.robust.siting import Siting, spread_sample
+from moorage.placement.objective import Goal, Objective
+from moorage.placement.search import Search
+from moorage.placement.siting import Siting
 
 MAPPED_SITES = 20_000  # on a finer grid, each site takes the value of the nearest of these
 CHUNK_SITES = 1024

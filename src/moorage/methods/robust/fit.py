@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from moorage.cleaning.compress import compress
 from moorage.errors import InputError
 from moorage.methods.base import Problem
-from moorage.methods.robust.compress import compress
 from moorage.methods.robust.model import RobustModel
 from moorage.methods.robust.plan import check_size, plan
-from moorage.methods.robust.siting import Siting
+from moorage.placement.siting import Siting
 
 FEWEST_MODES, MODES_A_SENSOR, MOST_MODES = 64, 3, 400
 

@@ -7,16 +7,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from moorage.data.clock import Clock
+from moorage.cleaning.cycle import SEASONS
+from moorage.cleaning.modes import Modes
 from moorage.errors import InputError
+from moorage.field.clock import Clock
+from moorage.gaussian.prior import Prior, Tuning
+from moorage.gaussian.screen import alike_snapshots, flag_readings
 from moorage.methods.base import Estimate, Model
-from moorage.methods.robust.cycle import SEASONS
-from moorage.methods.robust.modes import Modes
-from moorage.methods.robust.objective import Goal, index_pattern, index_weights, instrument_variance
-from moorage.methods.robust.prior import Prior, Tuning
-from moorage.methods.robust.screen import alike_snapshots, flag_readings
-from moorage.methods.robust.siting import Siting
 from moorage.methods.robust.validate import Calibration
+from moorage.placement.objective import Goal, index_pattern, index_weights, instrument_variance
+from moorage.placement.siting import Siting
 
 LEAST_STD = 1e-4  # in units of scale; single precision cannot promise less
 

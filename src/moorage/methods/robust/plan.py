@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from moorage.blocks.passes import spread_sample, stack_rows
+from moorage.cleaning.modes import Modes
 from moorage.errors import InputError
-from moorage.linalg.blocks import stack_rows
+from moorage.gaussian.prior import Prior, Record
 from moorage.methods.robust.model import RobustModel
-from moorage.methods.robust.modes import Modes
-from moorage.methods.robust.objective import Goal, Objective, instrument_variance
-from moorage.methods.robust.placement import POOL_SITES, Search, choose_pool
-from moorage.methods.robust.prior import Prior, Record
-from moorage.methods.robust.siting import Siting, spread_sample
 from moorage.methods.robust.validate import Calibration, Validation
+from moorage.placement.objective import Goal, Objective, instrument_variance
+from moorage.placement.search import POOL_SITES, Search, choose_pool
+from moorage.placement.siting import Siting
 
 FURTHER_SENSORS = 10  # the error curve runs this far past the array
 MOST_CHANNELS = 1000

@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from moorage.methods.robust.modes import Modes
-from moorage.methods.robust.objective import Goal, Objective, instrument_variance
-from moorage.methods.robust.placement import Search, choose_pool
-from moorage.methods.robust.prior import Prior, Record, Tuning
-from moorage.methods.robust.siting import Siting, spread_sample
+from moorage.blocks.passes import spread_sample
+from moorage.cleaning.modes import Modes
+from moorage.gaussian.prior import Prior, Record, Tuning
+from moorage.placement.objective import Goal, Objective, instrument_variance
+from moorage.placement.search import Search, choose_pool
+from moorage.placement.siting import Siting
 
 FOLDS = 5
 # Later years surprise more than held-out blocks do, and most after a short record of m snapshots:

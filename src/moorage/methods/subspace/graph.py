@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from moorage.linalg.blocks import Matrix, map_threads, row_blocks, sample_rows
+from moorage.blocks.passes import Matrix, map_threads, row_blocks, sample_rows
 from moorage.linalg.gaps import fill_gaps
 from moorage.linalg.svd import View, snapshot_gram, suits_gram
 from moorage.linalg.tiles import kernel

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from moorage.blocks.passes import Matrix, stack_rows, take_rows
 from moorage.errors import InputError
-from moorage.linalg.blocks import Matrix, stack_rows, take_rows
 from moorage.linalg.gaps import fill_gaps
 from moorage.linalg.pivots import telling_rows
 from moorage.linalg.svd import View, mode_finder

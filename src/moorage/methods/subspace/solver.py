@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from moorage.blocks.passes import Matrix, Outputs, reduce_rows
 from moorage.errors import InputError
-from moorage.linalg.blocks import Matrix, Outputs, reduce_rows
 from moorage.methods.linear import RCOND
 from moorage.methods.regression import Scaling
 from moorage.methods.subspace.graph import Laplacian

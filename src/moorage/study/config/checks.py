@@ -92,7 +92,7 @@ def _check_fit(study: Study, extent: Extent) -> None:
             raise InputError(f"it has no latitude and longitude, which the patches of noises.{name} need")
     for method in study.methods:
         if not find_method(method.name).out_of_core:
-            from moorage.data.matrix import LOAD_VALUES
+            from moorage.field.matrix import LOAD_VALUES
 
             trained = extent.snapshots - min(tested.values(), default=0)
             if extent.values / extent.snapshots * trained > LOAD_VALUES:
@@ -136,9 +136,9 @@ def _file_extent(dataset: Dataset, most: int, cache: Path) -> Extent:
 
 
 def _measure(files: list[str], dataset: Dataset, most: int) -> Extent:
-    from moorage.data.axes import lat_lon_names, time_dim
-    from moorage.data.layout import variables_of
     from moorage.data.open import open_field
+    from moorage.field.axes import lat_lon_names, time_dim
+    from moorage.field.layout import variables_of
 
     variables = list(variables_of(open_field(files, **dataset.selection())).values())
     field, time, names = variables[0], time_dim(variables[0]), lat_lon_names(variables[0])

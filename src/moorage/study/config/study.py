@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from moorage.codec.study.config import CodecStudy
 from moorage.methods import find_method
+from moorage.study.codec.config import CodecStudy
 from moorage.study.config.base import Name, OneOrMore, Section, Whole
 from moorage.study.config.datasets import Dataset
 from moorage.study.config.methods import MethodEntry

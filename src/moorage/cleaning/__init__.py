@@ -1,0 +1,1 @@
+"""From a faulty record to a clean one, and what was distrusted."""

@@ -1,0 +1,1 @@
+"""A field's own model: its axes, grid, areas, time and units."""

@@ -1,0 +1,188 @@
+"""The labels of a field: what turns a matrix of valid cells back into a map."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from moorage.field.area import cell_areas, unit_vectors
+from moorage.field.axes import is_depth, lat_lon_names, station_names
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Coordinates, names and units, and the place of each matrix row among them.
+
+    A *site* is a place where a sensor can stand. A *layer* is one variable at one depth. A *cell* is one
+    layer at one site; its flat index runs over (variable, *layer_dims, *site_dims).
+    """
+
+    coords: xr.Dataset  # all that do not vary in time
+    variables: dict[str, dict[str, Any]]  # name -> attributes
+    sizes: dict[str, int]  # the dimensions in the field's own order; time has size 0
+    time_dim: str
+    cells: np.ndarray  # the flat index of each matrix row
+
+    @cached_property
+    def site_dims(self) -> tuple[str, ...]:
+        space = [dim for dim in self.sizes if dim != self.time_dim]
+        located = {dim for name in lat_lon_names(self.coords) or () for dim in self.coords[name].dims}
+        level = [dim for dim in space if not is_depth(dim, self.coords.variables.get(dim))]
+        return tuple([dim for dim in space if dim in located] or level or space)
+
+    @cached_property
+    def layer_dims(self) -> tuple[str, ...]:
+        return tuple(dim for dim in self.sizes if dim != self.time_dim and dim not in self.site_dims)
+
+    @property
+    def space_dims(self) -> tuple[str, ...]:
+        return self.layer_dims + self.site_dims
+
+    @property
+    def site_shape(self) -> tuple[int, ...]:
+        return tuple(self.sizes[dim] for dim in self.site_dims)
+
+    @property
+    def space_shape(self) -> tuple[int, ...]:
+        return tuple(self.sizes[dim] for dim in self.space_dims)
+
+    @cached_property
+    def layers(self) -> list[tuple[str, dict[str, Any]]]:
+        """Each layer's variable, and its position along `layer_dims`."""
+        positions = list(np.ndindex(*(self.sizes[dim] for dim in self.layer_dims)))
+        return [
+            (name, dict(zip(self.layer_dims, at, strict=True))) for name in self.variables for at in positions
+        ]
+
+    @cached_property
+    def site(self) -> np.ndarray:
+        """Each row's flat index over `site_dims`."""
+        return self.cells % prod(self.site_shape)
+
+    @cached_property
+    def sites(self) -> np.ndarray:
+        """The flat index of each site that has a cell, in the order of the rows."""
+        return self.site[np.diff(self.site, prepend=-1) != 0]
+
+    @property
+    def sensor_dim(self) -> str:
+        """The name of a result's sensor dimension, which must differ from the field's own."""
+        return "chosen_sensor" if "sensor" in self.sizes else "sensor"
+
+    @cached_property
+    def layer(self) -> np.ndarray:
+        """Each row's index into `layers`."""
+        return self.cells // prod(self.site_shape)
+
+    @cached_property
+    def lat_lon(self) -> tuple[np.ndarray, np.ndarray]:
+        """Latitude and longitude of every site, in `site_shape`; NaN for a field without them."""
+        sizes = {dim: self.sizes[dim] for dim in self.site_dims}
+        names = lat_lon_names(self.coords)
+        if names is None:
+            return np.full(self.site_shape, np.nan), np.full(self.site_shape, np.nan)
+        lat, lon = (self.coords[name].variable.set_dims(sizes).values.astype(float) for name in names)
+        return lat, lon
+
+    def positions(self, sites: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        """Latitude and longitude at some flat site indices; by default at all."""
+        lat, lon = self.lat_lon
+        return lat.ravel()[sites], lon.ravel()[sites]
+
+    def points(self) -> np.ndarray:
+        """Each of `sites` on the unit sphere."""
+        return unit_vectors(*self.positions(self.sites))
+
+    @property
+    def located(self) -> bool:
+        return lat_lon_names(self.coords) is not None
+
+    def areas(self) -> np.ndarray:
+        """Each row's relative area."""
+        for name, coord in self.coords.variables.items():
+            is_area = "cell_area" in (coord.attrs.get("standard_name"), name) or str(name).lower() in (
+                "area",
+                "tarea",
+                "areacello",
+            )
+            if is_area and set(coord.dims) == set(self.site_dims):
+                return coord.transpose(*self.site_dims).values.astype(float).ravel()[self.site]
+        if self.station_names is not None:
+            return np.ones(len(self.cells))
+        return cell_areas(*self.lat_lon).ravel()[self.site]
+
+    @cached_property
+    def station_names(self) -> np.ndarray | None:
+        """Each site's own name or number, if the sites are stations."""
+        names = station_names(self.coords, self.site_dims)
+        if (
+            names is None
+            and not self.located
+            and self.site_dims[1:] == ()
+            and self.site_dims[0] in self.coords
+        ):
+            return self.coords[self.site_dims[0]].values.astype(str)
+        return names
+
+    def canonical_order(self) -> np.ndarray:
+        """All flat cell indices, in an order that does not depend on how the file was laid out."""
+        lat, lon = self.positions()
+        sites = np.lexsort((lon % 360, lat)) if self.located else np.arange(lat.size)
+        return (sites[:, None] + lat.size * np.arange(len(self.layers))).ravel()
+
+    def site_ids(self, sites: np.ndarray) -> list[str]:
+        """A station's own name; else the position, so that readings cannot pass for another site's."""
+        if self.station_names is not None:
+            return self.station_names[sites].tolist()
+        if not self.located:
+            return [f"cell{site}" for site in sites]
+        lat, lon = self.positions(sites)
+        ids = [
+            f"{round(abs(y), 4):.7g}{'NS'[int(y < 0)]}_{round(abs(x), 4):.7g}{'EW'[int(x < 0)]}"
+            for y, x in zip(lat, (lon + 180) % 360 - 180, strict=True)
+        ]
+        uses = Counter(ids)
+        return [f"{name}_{site}" if uses[name] > 1 else name for name, site in zip(ids, sites, strict=True)]
+
+    def layer_label(self, layer: int) -> str:
+        name, position = self.layers[layer]
+        levels = [self.coords[dim].values[i] if dim in self.coords else i for dim, i in position.items()]
+        return "_".join([name, *(f"{at:.7g}" if isinstance(at, np.floating) else str(at) for at in levels)])
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """(..., rows) -> (..., variable, *space_shape), with NaN where the field has no cell."""
+        shape = (len(self.variables), *self.space_shape)
+        full = values.take(self._row_of_cell.clip(0), axis=-1).astype(
+            np.result_type(values, np.float32), copy=False
+        )
+        full += np.where(self._row_of_cell < 0, np.nan, 0).astype(full.dtype)
+        return full.reshape(*values.shape[:-1], *shape)
+
+    @cached_property
+    def _row_of_cell(self) -> np.ndarray:
+        rows = np.full(len(self.variables) * prod(self.space_shape), -1)
+        rows[self.cells] = np.arange(len(self.cells))
+        return rows
+
+    def site_map(self, values: np.ndarray) -> xr.DataArray:
+        """One value for each of `sites`, as a map."""
+        full = np.full(prod(self.site_shape), np.nan, np.result_type(values, np.float32))
+        full[self.sites] = values
+        coords = {
+            name: coord
+            for name, coord in self.coords.variables.items()
+            if set(coord.dims) <= set(self.site_dims)
+        }
+        return xr.DataArray(full.reshape(self.site_shape), coords, self.site_dims)
+
+    def to_map(self, values: np.ndarray, name: str, **attrs: Any) -> xr.DataArray:
+        """One value a row, as a map. Several variables gain a `variable` dimension."""
+        full = xr.DataArray(self.spread(values), dims=("variable", *self.space_dims), name=name, attrs=attrs)
+        full = full.assign_coords(self.coords.coords).assign_coords(variable=list(self.variables))
+        return full if len(self.variables) > 1 else full.squeeze("variable", drop=True)

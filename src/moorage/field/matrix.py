@@ -1,0 +1,88 @@
+"""A field's values as the matrix that methods read: valid cells by snapshots."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from moorage.blocks.chunks import evenly_chunked
+from moorage.blocks.cluster import active_client
+from moorage.blocks.passes import Matrix, row_blocks
+from moorage.blocks.threads import map_threads
+from moorage.errors import InputError
+from moorage.field.axes import find_time_dim
+
+# A lazy field of up to this many values is simply loaded.
+LOAD_VALUES = 2**26
+# What a fit keeps for each cell, however long the record.
+BYTES_PER_CELL = 1000
+
+
+def check_size(field: xr.DataArray | xr.Dataset, method: str, out_of_core: bool) -> None:
+    """Refuse, before anything is read, a field that `method` cannot learn in this machine's memory."""
+    variables = [field] if isinstance(field, xr.DataArray) else list(field.values())
+    values = sum(variable.size for variable in variables)
+    if values <= LOAD_VALUES:
+        return
+    import psutil
+
+    memory = psutil.virtual_memory()
+    lazy = not all(variable.variable._in_memory for variable in variables)
+    if not out_of_core and (lazy or 8 * values > memory.available):
+        raise InputError(
+            f"{method} cannot scale: it keeps every training snapshot in memory, and this field is "
+            f"{4e-9 * values:,.1f} GB; choose robust, mcc_rss or qr, or a smaller region"
+        )
+    time = find_time_dim(variables[0])
+    cells = values // variables[0].sizes[time] if time else 0
+    if cells * BYTES_PER_CELL > memory.total:
+        raise InputError(
+            f"a fit of {cells:,} cells needs about {1e-9 * cells * BYTES_PER_CELL:,.0f} GB of memory, and "
+            f"this machine has {1e-9 * memory.total:,.0f} GB; choose a smaller region, or coarsen the grid"
+        )
+
+
+@contextmanager
+def open_matrix(values: Any, order: np.ndarray) -> Iterator[tuple[Matrix, np.ndarray]]:
+    """Yield the matrix, and the flat cell index of each of its rows.
+
+    `values` is a NumPy or Dask array (snapshots, ...). `order` lists all its flat cell indices in the order
+    that the rows take. Cells with no value at all are left out.
+    """
+    lazy = not isinstance(values, np.ndarray)
+    if lazy and (client := active_client()):
+        from moorage.blocks.workers import WorkerMatrix
+
+        on_workers = WorkerMatrix(client, evenly_chunked(values, time_axis=0), order)
+        try:
+            yield on_workers, on_workers.cells
+        finally:
+            on_workers.release()
+    elif values.size > LOAD_VALUES and (lazy or not _room_for_a_copy(values)):
+        from moorage.blocks.scratch import scratch_matrix
+
+        with scratch_matrix(evenly_chunked(values, time_axis=0), order) as on_disk:
+            yield on_disk, on_disk.cells
+    else:
+        yield _in_memory(np.asarray(values), order)
+
+
+def _in_memory(values: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    flat = values.reshape(len(values), -1)
+    cells = order[~np.isnan(np.fmax.reduce(flat, axis=0))[order]]
+    data = np.empty((len(cells), len(flat)), np.float32)
+
+    def copy(rows: slice) -> None:
+        # `take` is faster, but first copies a whole array that is not contiguous.
+        data[rows] = (flat.take(cells[rows], axis=1) if flat.flags.c_contiguous else flat[:, cells[rows]]).T
+
+    map_threads(copy, row_blocks(*data.shape))
+    return data, cells
+
+
+def _room_for_a_copy(values: np.ndarray) -> bool:
+    import psutil
+
+    return 8 * values.size < psutil.virtual_memory().available

@@ -1,0 +1,112 @@
+"""Checks and repairs that every field gets, whether it came from `open_field` or from xarray."""
+
+import numpy as np
+import xarray as xr
+
+from moorage.errors import InputError
+from moorage.field.axes import find_time_dim, is_time, is_time_name, lat_lon_names, site_dims, time_dim
+from moorage.field.clock import has_dates
+from moorage.field.fills import without_fills
+from moorage.field.lazy import Stored, as_dask
+from moorage.field.times import decode_times, time_order
+
+EAGER_BYTES = 2**28  # a larger field that is still on disk is read in chunks
+_PACKING = {"_FillValue", "missing_value", "scale_factor", "add_offset"}
+_CLEANED = "without-fills"
+
+
+def prepare(field: xr.DataArray) -> xr.DataArray:
+    """The field with sorted, unique dates and with fill values as NaN. A lazy field stays lazy."""
+    return clean_values(prepare_axes(field))
+
+
+def prepare_axes(field: xr.DataArray, keep_layers: bool = False) -> xr.DataArray:
+    """The field with a sorted time axis, and with no other dimension of length one but those of its sites."""
+    if field.dtype.kind not in "fiub":
+        raise InputError(f"{field.name or 'the field'} holds {field.dtype}, not real numbers; choose another")
+    if stacked := [dim for dim, index in field.indexes.items() if index.nlevels > 1 and dim in field.dims]:
+        field = field.reset_index(stacked)
+    field = in_degrees(with_dates(field))
+    time = time_dim(field)
+    single = [dim for dim, size in field.sizes.items() if size == 1 and dim != time]
+    if single and not keep_layers:
+        field = field.squeeze([dim for dim in single if dim not in site_dims(field)])
+    field = _with_fixed_positions(field, time)
+    if time in field.coords and (order := time_order(field.coords.variables[time].values)) is not None:
+        field = field.isel({time: order})
+    return field
+
+
+def with_dates(field: xr.DataArray) -> xr.DataArray:
+    """The field with a time dimension, labelled with dates if it has them in any form."""
+    time, coords = find_time_dim(field), field.coords.variables
+    if time is None:
+        scalars = [name for name, c in coords.items() if not c.ndim and (is_time(c) or is_time_name(name))]
+        if not scalars:
+            return field
+        time = str(min(scalars, key=lambda name: len(str(name))))  # time, not forecast_reference_time
+        return with_dates(field.expand_dims(time))
+    others = [name for name, coord in coords.items() if coord.dims == (time,) and is_time(coord)]
+    for name in [time] * (time in coords) + others:
+        values = coords[name].values
+        dates = read_dates(values, coords[name].attrs)
+        if has_dates(dates):
+            return field if name == time and dates is values else field.assign_coords({time: dates})
+    return field
+
+
+def in_degrees(field: xr.DataArray) -> xr.DataArray:
+    """ICON gives positions in radians, and so does MPAS, often without saying so."""
+    for name, units in zip(lat_lon_names(field) or (), ("degrees_north", "degrees_east"), strict=False):
+        coord = field.coords.variables[name]
+        stated = str(coord.attrs.get("units", "")).lower()
+        if stated.startswith("rad") or (not stated and name.endswith("Cell") and abs(coord).max() < 6.3):
+            degrees = np.degrees(coord.values.astype(float))
+            field = field.assign_coords({name: (coord.dims, degrees, coord.attrs | {"units": units})})
+    return field
+
+
+def unpacked(field: xr.DataArray) -> xr.DataArray:
+    """The field with any scale, offset and declared fill value in its attributes applied."""
+    if not _PACKING & field.attrs.keys():
+        return field
+    raw = xr.Dataset({"values": field.variable})
+    decoded = xr.decode_cf(raw, decode_times=False, decode_timedelta=False, decode_coords=False)
+    return xr.DataArray(decoded["values"].variable, field.coords, name=field.name)
+
+
+def clean_values(field: xr.DataArray) -> xr.DataArray:
+    """The field unpacked, with NaN for fill values and infinities."""
+    field = unpacked(field)
+    if field.chunks is None and field.nbytes > EAGER_BYTES and not field.variable._in_memory:
+        stored = Stored(field.variable, str(field.encoding.get("source", "the field's file")))
+        field = field.copy(deep=False, data=as_dask([stored], field.dims, time_dim(field)))
+    values, units = field.data, field.attrs.get("units")
+    if field.chunks is None:
+        cleaned = without_fills(values, units) if values.dtype.kind != "b" else values.astype(np.float32)
+    elif values.name.startswith(_CLEANED):
+        cleaned = values
+    else:
+        floats = values.astype(np.result_type(values.dtype, np.float32))
+        cleaned = floats.map_blocks(without_fills, units, meta=floats._meta, token=_CLEANED)
+    return field if cleaned is values else field.copy(deep=False, data=cleaned)
+
+
+def read_dates(values: np.ndarray, attrs: dict) -> np.ndarray:
+    if values.dtype.kind in "OUT" and values.size and not has_dates(values):  # text, or Python's own dates
+        from moorage.field.dates import dates_if_any
+
+        return dates_if_any(values)
+    return decode_times(values, attrs)
+
+
+def _with_fixed_positions(field: xr.DataArray, time: str) -> xr.DataArray:
+    """Joining files can repeat the positions for every snapshot."""
+    for name in lat_lon_names(field) or ():
+        coord = field.coords.variables[name]
+        if time in coord.dims and coord.size:
+            first = coord.isel({time: 0}).compute()
+            if not first.equals(coord.isel({time: -1})):
+                raise InputError(f"{name} changes with time; moorage needs places that stay fixed")
+            field = field.assign_coords({name: first})
+    return field

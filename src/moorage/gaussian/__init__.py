@@ -1,0 +1,1 @@
+"""The Gaussian model of a field in space and time, and its posterior given readings."""

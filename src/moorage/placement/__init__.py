@@ -1,0 +1,1 @@
+"""Where sensors should stand: candidates, the objective and the search."""
