@@ -168,6 +168,8 @@ def judge_claims(
     count: int,
     main_fold: str,
     out: str,
+    draws: str | None = None,
+    methods: dict[str, dict[str, Any]] | None = None,
 ) -> None:
     """Write a row for each variable, kind and share of outliers, and claim."""
     tables = [read_results(path) for path in (summary, snapshots, history)]
