@@ -7,7 +7,8 @@ one is false, and a run of rows between two jumps may be false together. So alon
 
 import numpy as np
 
-from moorage.cleaning.kernels import ONE, SURELY_FALSE, ZERO, compiled
+from moorage.blocks.compiled import compiled
+from moorage.cleaning.kernels import ONE, SURELY_FALSE, ZERO
 
 T5_PEAK = np.float32(0.3796)  # Student's t density at zero, with 5 degrees of freedom
 REACH = np.float32(12)  # a false offset, such as a drift, lies within this many scales

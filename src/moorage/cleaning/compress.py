@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,9 @@ SAMPLE_CELLS = 1024
 SAMPLE_VALUES = (2**19, 2**23)  # a short record affords more cells, and a large field deserves more
 FEWEST_SNAPSHOTS = 4
 
+# Takes a block of rows and the layer of each row, and returns a new block. It must be picklable.
+Transform = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -31,7 +35,16 @@ class Layer:
     usual_variance: float  # of a cell, seasons included, in units of scale²
 
 
-def compress(data: Matrix, clock: Clock, layer: np.ndarray, modes: int, seed: int) -> Modes:
+def compress(
+    data: Matrix,
+    clock: Clock,
+    layer: np.ndarray,
+    modes: int,
+    seed: int,
+    clean: bool = True,
+    transform: Transform | None = None,
+) -> Modes:
+    """`clean=False` trusts every value, and only fills gaps. `transform` is applied before anything else."""
     rng = np.random.default_rng(seed)
     cells, snapshots = data.shape
     values = np.clip(cells // 64 * snapshots, *SAMPLE_VALUES)
@@ -41,9 +54,11 @@ def compress(data: Matrix, clock: Clock, layer: np.ndarray, modes: int, seed: in
         np.concatenate([spread_sample(np.flatnonzero(layer == index), size, rng) for index in indices])
     )
     sample = take_rows(data, picked)
+    if transform:
+        sample = transform(sample, layer[picked]).astype(np.float32, copy=False)
     parts = [sample[layer[picked] == index] for index in indices]
     units = [_unit(part) for part in parts]
-    learnt = [learn_faults(part / unit, rng) for part, unit in zip(parts, units, strict=True)]
+    learnt = [learn_faults(part / unit, rng, clean) for part, unit in zip(parts, units, strict=True)]
     del sample, parts
 
     usable = np.any([_usable_snapshots(blocks) for _, blocks in learnt], axis=0)
@@ -62,8 +77,8 @@ def compress(data: Matrix, clock: Clock, layer: np.ndarray, modes: int, seed: in
     basis = _leading_patterns(np.concatenate(cleaned), modes, rng)
     del blocks, anomalies, cleaned
 
-    (offset, scale, loadings, unresolved, distrust), (by_snapshot, blind) = reduce_rows(
-        _compress_block, data, layer, layers=layers, usable=usable, basis=basis
+    (offset, scale, loadings, unresolved, distrust, guessed), (by_snapshot, blind) = reduce_rows(
+        _compress_block, data, layer, layers=layers, usable=usable, basis=basis, transform=transform
     )
     present, trusted = by_snapshot
     return Modes(
@@ -78,15 +93,23 @@ def compress(data: Matrix, clock: Clock, layer: np.ndarray, modes: int, seed: in
         guessed=float(np.clip((blind[0] / cells - np.count_nonzero(~usable)) / usable.sum(), 0, 1)),
         clock=clock[usable],
         cell_distrust=distrust,
+        cell_guessed=guessed,
         snapshot_distrust=((present - trusted) / present.clip(1)).clip(0, 1),
     )
 
 
 def _compress_block(
-    block: np.ndarray, layer: np.ndarray, layers: dict[int, Layer], usable: np.ndarray, basis: np.ndarray
+    block: np.ndarray,
+    layer: np.ndarray,
+    layers: dict[int, Layer],
+    usable: np.ndarray,
+    basis: np.ndarray,
+    transform: Transform | None,
 ) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
+    if transform:
+        block = transform(block, layer).astype(np.float32, copy=False)
     offset = np.empty(len(block))
-    scale, unresolved, distrust = np.empty((3, len(block)), np.float32)
+    scale, unresolved, distrust, guessed = np.empty((4, len(block)), np.float32)
     loadings = np.zeros((len(block), basis.shape[1] + len(layers)), np.float32)
     by_snapshot = np.zeros((2, block.shape[1]), np.float32)
     blind = np.zeros(1)
@@ -94,6 +117,7 @@ def _compress_block(
         mine, own = layer == index, layers[index]
         rows = clean_rows(np.divide(block if mine.all() else block[mine], own.unit, order="C"), own.faults)
         by_snapshot += rows.by_snapshot()[:2]
+        guessed[mine] = 1 - rows.trust @ usable.astype(np.float32) / usable.sum()
         mean, anomalies = _anomalies(rows, usable)
         blind += rows.blind
         coefficients = anomalies @ basis
@@ -110,7 +134,7 @@ def _compress_block(
         seldom = rows.trusted < 0.3 * own.usual_count
         unresolved[mine] += seldom * own.usual_variance / (1 + rows.trusted / 4)
         distrust[mine] = ((rows.present - rows.trusted) / rows.present.clip(1)).clip(0, 1)
-    return (offset, scale, loadings, unresolved, distrust), (by_snapshot, blind)
+    return (offset, scale, loadings, unresolved, distrust, guessed), (by_snapshot, blind)
 
 
 def _unit(sample: np.ndarray) -> np.float32:

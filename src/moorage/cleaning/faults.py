@@ -29,6 +29,7 @@ class FaultModel:
     least_scale: float
     cells: int  # in the sample
     usual_spread: float = 0.0  # of a cell about its median, once that is known
+    trusting: bool = False  # every value present is good
 
     @classmethod
     def first_guess(cls, sample: np.ndarray) -> FaultModel:
@@ -70,12 +71,14 @@ class FaultModel:
 
     def odds(self) -> np.ndarray:
         """By bin, and then for a gap: the density of false values over the share of good ones."""
+        if self.trusting:
+            return np.append(np.zeros(BINS), SURELY_FALSE).astype(np.float32)
         density = self.rates / self.width / max(1 - self.rate, 0.2)
         return np.append(np.where(self.placeholder, SURELY_FALSE, density), SURELY_FALSE).astype(np.float32)
 
     def repeated(self) -> np.ndarray:
         """By bin, and then for a gap: whether one common false value lies there."""
-        return np.append((self.rates > REPEATED) | self.placeholder, False)
+        return np.append((self.rates > REPEATED) | self.placeholder, False) & (not self.trusting)
 
     def with_patterns(self, basis: np.ndarray, strengths: np.ndarray) -> FaultModel:
         constant = np.full((len(basis), 1), len(basis) ** -0.5, np.float32)

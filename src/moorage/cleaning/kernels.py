@@ -1,15 +1,14 @@
 """The plain loops over single values that cleaning needs."""
 
 import numpy as np
-from numba import njit
+
+from moorage.blocks.compiled import compiled
 
 BINS = 256  # of the histogram of false values; the first and last hold all that lie outside its range
 GAP = BINS  # the bin of a missing value
 SURELY_FALSE = np.float32(1e18)  # the odds of a gap
 FAR = 2.5  # a residual beyond this many scales can show whether its value is false
 ZERO, ONE = np.float32(0), np.float32(1)
-
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
 
 
 @compiled

@@ -18,11 +18,11 @@ ROUNDS_A_RANK = 6
 BLOCK_VALUES, BLOCK_ROWS = 2**17, 64
 
 
-def learn_faults(sample: np.ndarray, rng: np.random.Generator) -> tuple[FaultModel, list[Rows]]:
+def learn_faults(sample: np.ndarray, rng: np.random.Generator, clean: bool) -> tuple[FaultModel, list[Rows]]:
     """The fault model of a sample of rows, and those rows as it judges them."""
     cells, snapshots = sample.shape
     parts = np.array_split(sample, max(1, min(sample.size // BLOCK_VALUES, cells // BLOCK_ROWS)))
-    model = FaultModel.first_guess(sample)
+    model = replace(FaultModel.first_guess(sample), trusting=not clean)
     blocks = map_threads(partial(Rows, model=model), parts)
     model = replace(model, usual_spread=float(np.median(_scales(blocks))))
     # Errors this far below the field's own variation cannot matter.

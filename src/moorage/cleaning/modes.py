@@ -22,3 +22,4 @@ class Modes:
     clock: Clock
     cell_distrust: np.ndarray  # the share of the values present that were distrusted
     snapshot_distrust: np.ndarray  # likewise, for every snapshot, usable or not
+    cell_guessed: np.ndarray | None = None  # (cells,) the share of its record that was filled in or replaced

@@ -64,7 +64,13 @@ class Rows:
             likeness, gap = self.likeness, np.minimum(self.gap / flattery, scale)
         linked = np.maximum(likeness, np.roll(likeness, -1))
         by_row = np.stack(
-            [scale, likeness, gap, self.offset_rate * linked**2 / (chain.REACH * scale), self.skew]
+            [
+                scale,
+                likeness,
+                gap,
+                (not model.trusting) * self.offset_rate * linked**2 / (chain.REACH * scale),
+                self.skew,
+            ]
         )
 
         shared = (self.values, self.fitted, self.odds)
@@ -123,7 +129,7 @@ class Rows:
 def clean_rows(block: np.ndarray, model: FaultModel) -> Rows:
     rows = Rows(block, model)
     rows.judge()
-    suspect = model.rate > SUSPECT
+    suspect = model.rate > SUSPECT and not model.trusting
     for rank in sorted({-(-model.rank // part) for part in RAMP}):
         doubt = rows.doubt()
         may_lean = rows.smooth and (rank < model.rank or block.shape[1] < SHORTEST_RECORD)
