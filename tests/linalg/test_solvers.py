@@ -8,7 +8,6 @@ from matrices import fit_matrix, low_rank
 from scipy.linalg import qr
 from scipy.optimize import linprog
 
-from moorage.linalg import tiles
 from moorage.linalg.pivots import pivots
 from moorage.linalg.pursuit import basis_pursuit
 from moorage.linalg.svd import View, leading_modes
@@ -32,17 +31,6 @@ def test_basis_pursuit_finds_the_linear_programme_s_optimum(seed, rows, columns)
 def test_pivots_are_lapack_s(seed, count):
     rows = np.random.default_rng(seed).normal(size=(50, count))
     assert pivots(rows, count) == list(qr(rows.T, pivoting=True)[2][:count])
-
-
-@given(seeds, st.integers(1, 9), st.integers(1, 70))
-def test_tile_products_are_matrix_products(seed, rank, length):
-    rng = np.random.default_rng(seed)
-    left, right = (tiles.padded(rng.normal(size=(rows, length)).astype("f")) for rows in (8, rank))
-    small, long = np.empty((8, len(right)), "f"), left.copy()
-    tiles.row_products(small, left, right)
-    tiles.add_product(long, small, right)
-    np.testing.assert_allclose(small, left @ right.T, atol=1e-4)
-    np.testing.assert_allclose(long, left + small @ right, atol=1e-3)
 
 
 @pytest.mark.parametrize("snapshots", [200, 1500])

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from moorage.blocks.compiled import compiled
 from moorage.blocks.passes import Matrix, map_threads, row_blocks, sample_rows
 from moorage.linalg.gaps import fill_gaps
 from moorage.linalg.svd import View, snapshot_gram, suits_gram
-from moorage.linalg.tiles import kernel
 
 NEIGHBOURS = 5
 # Without a Gram matrix, snapshots are compared on a sample of cells.
@@ -30,7 +30,7 @@ class Laplacian:
         return _apply(series, self.source, self.target, self.weight)
 
 
-@kernel
+@compiled
 def _apply(series: np.ndarray, source: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
     out = np.zeros(series.shape)
     for k in range(len(series)):

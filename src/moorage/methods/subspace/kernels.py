@@ -1,22 +1,22 @@
-"""The two passes of a round, each over one block of rows.
+"""The two passes of a round of the printed algorithm, each over one block of rows.
 
 Rows are normalised a tile at a time, and T, the residual and W exist only for that tile, in cache.
-numba does not notice a change to `linalg/tiles.py`: delete this folder's `__pycache__` after one.
 """
 
 import numpy as np
+import scipy.linalg  # noqa: F401 (the BLAS behind `np.dot` here; a pass limits its threads only once it is loaded)
 
-from moorage.linalg.tiles import add_product, kernel, padded, row_products, zeros
+from moorage.blocks.compiled import compiled
 
-TILE = 16
 F = np.float32
-# log(1 + t) / t on [0, 1] to 2 parts in a million, highest power first: a least-squares fit.
-LOG_SERIES = tuple(
-    map(F, (0.01419179, -0.06655447, 0.14939548, -0.23512689, 0.33111468, -0.49987125, 0.99999874))
-)
+# Three tiles stay in a core's cache, and a product of this many factors of up to 2 fits a float32.
+TILE_ROWS = 64
+LARGEST_EXPONENT = F(40)  # exp(-40) is as good as 0, and is not yet a slow, denormal number
+LOG_2 = F(np.log(2))
+FLOAT32_BIAS, FLOAT32_FRACTION_BITS = 127, 23
 
 
-@kernel
+@compiled
 def step_block(
     block: np.ndarray,
     fill: np.ndarray,
@@ -32,13 +32,12 @@ def step_block(
     Returns the new C and its norms; and C @ X, with XᵀX v as a last row.
     """
     cells, rank = point.shape
-    right, images = padded(slopes), zeros(rank + 1, block.shape[1])
-    tile, moved = zeros(TILE, block.shape[1]), np.empty((TILE, len(right)), F)
     selection, norms = np.empty((cells, rank), F), np.empty(cells, F)
-    for start in range(0, cells, TILE):
-        count = _load(tile, block[start : start + TILE], fill[start:], F(zero), F(1 / unit))
-        row_products(moved, tile, right)
-        for i in range(count):
+    images, buffer = np.zeros(slopes.shape, F), np.empty((TILE_ROWS, block.shape[1]), F)
+    for start in range(0, cells, TILE_ROWS):
+        tile = _normalised(block[start : start + TILE_ROWS], fill[start:], F(zero), F(unit), buffer)
+        moved = np.dot(tile, slopes.T)
+        for i in range(len(tile)):
             squares = F(0)
             for k in range(rank):
                 moved[i, k] = max(point[start + i, k] - moved[i, k], F(0))
@@ -49,11 +48,11 @@ def step_block(
             for k in range(rank):
                 moved[i, k] *= shrink
                 selection[start + i, k] = moved[i, k]
-        add_product(images, moved.T, tile)
-    return (selection, norms), (images[: rank + 1, : block.shape[1]],)
+        images += np.dot(moved.T, tile)
+    return (selection, norms), (images,)
 
 
-@kernel
+@compiled
 def weigh_block(
     block: np.ndarray,
     fill: np.ndarray,
@@ -69,118 +68,80 @@ def weigh_block(
 ) -> tuple[tuple[np.ndarray], tuple[np.ndarray, ...]]:
     """T = X @ `inverse`ᵀ (Eq. 28), R = X - T @ `readings`, W (Eq. 32), and the sums that a round needs.
 
-    Returns W, if it is to be kept; and the fields of `solver.Sums`. An empty `probe` skips WᵀW `probe`.
+    Returns W, if it is to be kept; and the fields of `printed.Sums`. An empty `probe` skips WᵀW `probe`.
     """
     rank, snapshots = readings.shape
-    onto, minus_readings, shifts = padded(inverse), padded(-readings)[:rank], padded(change)[:rank]
-    residual, shift = zeros(TILE, snapshots), zeros(TILE, snapshots)
-    pull, stiffness = zeros(rank, snapshots), zeros(rank, snapshots)
-    transform, gram = np.empty((TILE, len(onto)), F), np.zeros((len(onto), len(onto)))
-    errors = zeros(1, snapshots)[0]
-    # Unless W is wanted, all its rows overwrite one, which leaves more of the cache for the rest.
-    weights = zeros(TILE, snapshots)[: TILE if keep_weights or len(probe) else 1]
-    kept = np.empty((len(block) * keep_weights, snapshots), F)
-    echo, cost = np.zeros(len(probe), F), np.zeros(1)
-    for start in range(0, len(block), TILE):
-        count = _load(residual, block[start : start + TILE], fill[start:], F(zero), F(1 / unit))
-        row_products(transform, residual, onto)
-        add_product(residual, transform, minus_readings)
-        shift[:] = 0
-        add_product(shift, transform, shifts)
-        cost[0] += _weigh(block[start : start + TILE], residual, shift, weights, errors, F(beta), F(gamma))
-        _add_gram(gram, transform)
+    errors, cost, gram = np.zeros(snapshots, F), np.zeros(1), np.zeros((rank, rank))
+    descent, curvature = np.zeros((rank, snapshots), F), np.zeros((rank, snapshots), F)
+    probed, kept = np.zeros(len(probe), F), np.empty((len(block) * keep_weights, snapshots), F)
+    buffers = np.empty((3, TILE_ROWS, snapshots), F)
+    for start in range(0, len(block), TILE_ROWS):
+        raw = block[start : start + TILE_ROWS]
+        values = _normalised(raw, fill[start:], F(zero), F(unit), buffers[0])
+        transform = np.dot(values, inverse.T)
+        fitted = np.dot(transform, readings, buffers[1][: len(raw)])
+        shift = np.dot(transform, change, buffers[2][: len(raw)])
+        cost[0] += _weigh_in_place(raw, values, fitted, shift, errors, F(beta), F(gamma))
+        weighted_residual, weights, weighted_shift = values, fitted, shift
+        descent += np.dot(transform.T, weighted_residual)
+        curvature += np.dot(transform.T, weighted_shift)
+        gram += np.dot(transform.T, transform)
         if len(probe):
-            _add_echo(echo, weights, count, probe)
+            probed += np.dot(np.dot(weights, probe), weights)
         if keep_weights:
-            for i, j in np.ndindex(count, snapshots):
-                kept[start + i, j] = weights[i, j]
-        add_product(pull, transform.T, residual)
-        add_product(stiffness, transform.T, shift)
-    return (kept,), (
-        errors[:snapshots],
-        pull[:rank, :snapshots],
-        stiffness[:rank, :snapshots],
-        (gram + np.tril(gram, -1).T)[:rank, :rank],
-        cost,
-        echo,
-    )
+            kept[start : start + len(raw)] = weights
+    return (kept,), (errors, descent, curvature, gram, cost, probed)
 
 
-@kernel
-def _load(tile: np.ndarray, rows: np.ndarray, fill: np.ndarray, zero: F, scale: F) -> int:
+@compiled
+def _normalised(rows: np.ndarray, fill: np.ndarray, zero: F, unit: F, buffer: np.ndarray) -> np.ndarray:
     for i in range(len(rows)):
         usual = fill[i]
         for j in range(rows.shape[1]):
             value = rows[i, j]
-            tile[i, j] = ((value if value == value else usual) - zero) * scale
-    tile[len(rows) :] = 0
-    return len(rows)
+            buffer[i, j] = ((value if value == value else usual) - zero) / unit
+    return buffer[: len(rows)]
 
 
-@kernel
-def _weigh(
+@compiled
+def _weigh_in_place(
     raw: np.ndarray,
-    residual: np.ndarray,
+    values: np.ndarray,
+    fitted: np.ndarray,
     shift: np.ndarray,
-    weights: np.ndarray,
     errors: np.ndarray,
     beta: F,
     gamma: F,
 ) -> float:
-    """Weigh `residual` and `shift` in place, and return the entries' cost. A gap weighs 0 and costs nothing.
+    """Turn `values` into W ⊙ R, `fitted` into W and `shift` into W ⊙ `shift`, and return the entries' cost.
 
     At its best weight an entry costs w r²/2 + E(w) = min(β, r²/2) - γ log(1 + tail), with
-    tail = exp(-|β - r²/2| / γ).
+    tail = exp(-|β - r²/2| / γ). A gap weighs 0 and costs nothing.
     """
-    sharpness, total = F(1) / gamma, 0.0
+    total, product = 0.0, np.ones(raw.shape[1], F)  # one logarithm then serves a whole column
     for i in range(len(raw)):
-        cost, row = F(0), weights[i % len(weights)]
+        capped = F(0)
         for j in range(raw.shape[1]):
-            present, error = F(raw[i, j] == raw[i, j]), residual[i, j]
-            half_square = F(0.5) * error * error
-            tail = _exp_minus(abs(beta - half_square) * sharpness)
-            weight = present * (F(1) if half_square < beta else tail) / (F(1) + tail)
-            row[j] = weight
-            residual[i, j] = weight * error
+            present, residual = raw[i, j] == raw[i, j], values[i, j] - fitted[i, j]
+            half_square = F(0.5) * residual * residual if present else F(0)
+            tail = exp_minus(abs(beta - half_square) / gamma) if present else F(0)
+            weight = (F(present) if half_square < beta else tail) / (F(1) + tail)
+            values[i, j], fitted[i, j] = weight * residual, weight
             shift[i, j] *= weight
-            errors[j] += weight * error * error
-            cost += present * (min(beta, half_square) - gamma * _log_one_plus(tail))
-        total += float(cost)
+            errors[j] += weight * residual * residual
+            capped += min(beta, half_square)
+            product[j] *= F(1) + tail
+        total += float(capped)
+    for factor in product:
+        total -= gamma * np.log(factor)
     return total
 
 
-@kernel
-def _exp_minus(x: F) -> F:
-    """exp(-x) to 4 parts in a million, in a form that vectorises. It stops at exp(-40), above denormals."""
-    power = min(x, F(40)) * F(-1.442695041)
-    whole = np.floor(power + F(0.5))
-    y = (power - whole) * F(0.693147181)
+@compiled
+def exp_minus(x: F) -> F:
+    """exp(-x) to 4 parts in a million, as 2ⁿ times a Taylor series: unlike `np.exp`, that vectorises."""
+    exponent = -min(x, LARGEST_EXPONENT)
+    doublings = np.floor(exponent / LOG_2 + F(0.5))
+    y = exponent - doublings * LOG_2
     series = F(1) + y * (F(1) + y * (F(1 / 2) + y * (F(1 / 6) + y * (F(1 / 24) + y * F(1 / 120)))))
-    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-
-
-@kernel
-def _log_one_plus(t: F) -> F:
-    a, b, c, d, e, f, g = LOG_SERIES
-    return t * (g + t * (f + t * (e + t * (d + t * (c + t * (b + t * a))))))
-
-
-@kernel
-def _add_gram(gram: np.ndarray, rows: np.ndarray) -> None:
-    """The lower triangle only."""
-    for a in range(len(gram)):
-        for b in range(a + 1):
-            total = F(0)
-            for i in range(TILE):
-                total += rows[i, a] * rows[i, b]
-            gram[a, b] += total
-
-
-@kernel
-def _add_echo(echo: np.ndarray, weights: np.ndarray, count: int, probe: np.ndarray) -> None:
-    for i in range(count):
-        heard = F(0)
-        for j in range(len(probe)):
-            heard += weights[i, j] * probe[j]
-        for j in range(len(probe)):
-            echo[j] += heard * weights[i, j]
+    return series * np.int32((np.int32(doublings) + FLOAT32_BIAS) << FLOAT32_FRACTION_BITS).view(np.float32)

@@ -48,11 +48,11 @@ class Sums(NamedTuple):
     """From `weigh_block`, whose T acts on whitened readings."""
 
     errors: np.ndarray  # Σ w r² for each snapshot
-    pull: np.ndarray  # Tᵀ (W ⊙ R)
-    stiffness: np.ndarray  # Tᵀ (W ⊙ T ΔY): how the pull changes along a step
+    descent: np.ndarray  # Tᵀ (W ⊙ R)
+    curvature: np.ndarray  # Tᵀ (W ⊙ T ΔY): how the descent changes along a step
     gram: np.ndarray  # Tᵀ T
     cost: np.ndarray  # ½ Σ w r² + E(W)
-    echo: np.ndarray  # Wᵀ W v, for the power method
+    probed: np.ndarray  # Wᵀ W v, for the power method
 
 
 class Solver:
@@ -101,8 +101,8 @@ class Solver:
 
     def gradient(self, omega: float = 0.0) -> np.ndarray:
         """H at the extrapolated point."""
-        pull = self._whiten.T @ (self.sums.pull - omega * self.sums.stiffness)
-        return self.now.smoothed + omega * (self.now.smoothed - self.before.smoothed) - pull * self.trust
+        descent = self._whiten.T @ (self.sums.descent - omega * self.sums.curvature)
+        return self.now.smoothed + omega * (self.now.smoothed - self.before.smoothed) - descent * self.trust
 
     def _descend(self, omega: float, lipschitz: float) -> Point:
         point = self.now.selection
@@ -136,9 +136,9 @@ class Solver:
         self._whiten, self._inverse = whitening(self.now.readings, self.trust)
         self.sums = self._weigh(self.now.readings - self.before.readings)[1]
         if self.printed:
-            size = float(np.linalg.norm(self.sums.echo)) + TINY
+            size = float(np.linalg.norm(self.sums.probed)) + TINY
             self._w_norm = np.sqrt(size / (np.linalg.norm(self._w_probe) + TINY))
-            self._w_probe = (self.sums.echo / size).astype(np.float32)
+            self._w_probe = (self.sums.probed / size).astype(np.float32)
         if self.training.correntropy:
             self.trust = _correntropy(self.sums.errors) / (self.sums.errors.mean() + TINY)
 
@@ -180,11 +180,11 @@ class Solver:
         """At fixed T, W and q. Bounds on W nearly always settle it without a pass over the data."""
         change = trial.readings - self.now.readings
         white = self._whiten @ change
-        least = self._penalty(trial) - self._penalty(self.now) - np.vdot(self.sums.pull, white * self.trust)
+        least = self._penalty(trial) - self._penalty(self.now) - np.vdot(self.sums.descent, white * self.trust)
         most = least + self._most_weight * np.vdot(self.sums.gram @ white, white * self.trust) / 2
         if least > 0 or most <= 0:
             return bool(least > 0)
-        return bool(least + np.vdot(self._weigh(change)[1].stiffness, white * self.trust) / 2 > 0)
+        return bool(least + np.vdot(self._weigh(change)[1].curvature, white * self.trust) / 2 > 0)
 
 
 # A plain function reaches a worker by name. A numba one would be sent whole, and compiled there again.
