@@ -180,7 +180,9 @@ class Solver:
         """At fixed T, W and q. Bounds on W nearly always settle it without a pass over the data."""
         change = trial.readings - self.now.readings
         white = self._whiten @ change
-        least = self._penalty(trial) - self._penalty(self.now) - np.vdot(self.sums.descent, white * self.trust)
+        least = (
+            self._penalty(trial) - self._penalty(self.now) - np.vdot(self.sums.descent, white * self.trust)
+        )
         most = least + self._most_weight * np.vdot(self.sums.gram @ white, white * self.trust) / 2
         if least > 0 or most <= 0:
             return bool(least > 0)
