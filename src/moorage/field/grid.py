@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -28,6 +28,9 @@ class Grid:
     sizes: dict[str, int]  # the dimensions in the field's own order; time has size 0
     time_dim: str
     cells: np.ndarray  # the flat index of each matrix row
+    # Cells that never vary, such as land stored as 0, have no row: they are no sites, and carry no weight.
+    constant_cells: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    constant_values: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @cached_property
     def site_dims(self) -> tuple[str, ...]:
@@ -155,13 +158,17 @@ class Grid:
         levels = [self.coords[dim].values[i] if dim in self.coords else i for dim, i in position.items()]
         return "_".join([name, *(f"{at:.7g}" if isinstance(at, np.floating) else str(at) for at in levels)])
 
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        """(..., rows) -> (..., variable, *space_shape), with NaN where the field has no cell."""
+    def spread(self, values: np.ndarray, constants: np.ndarray | float = np.nan) -> np.ndarray:
+        """(..., rows) -> (..., variable, *space_shape), with NaN where the field has no cell.
+
+        `constants` is for the cells that never vary: `constant_values` in a field, and 0 in its error.
+        """
         shape = (len(self.variables), *self.space_shape)
         full = values.take(self._row_of_cell.clip(0), axis=-1).astype(
             np.result_type(values, np.float32), copy=False
         )
         full += np.where(self._row_of_cell < 0, np.nan, 0).astype(full.dtype)
+        full[..., self.constant_cells] = constants
         return full.reshape(*values.shape[:-1], *shape)
 
     @cached_property
