@@ -48,7 +48,7 @@ def test_scores_match_a_plain_transcription(design):
 def test_layout_units_and_slicing_change_nothing(design, monkeypatch):
     expected = moorage.evaluate(design, LATER)
     other = centred_on_greenwich(LATER.isel(lat=slice(None, None, -1)) + 273.15).assign_attrs(units="K")
-    monkeypatch.setattr("moorage.scoring.evaluate._SCORED_VALUES", 1000)
+    monkeypatch.setattr("moorage.scoring.scorer.SCORED_VALUES", 1000)
     scores = moorage.evaluate(design, other.chunk(time=5))
     np.testing.assert_allclose(scores.drop(columns="units"), expected.drop(columns="units"), atol=2e-3)
 

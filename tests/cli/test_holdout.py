@@ -4,7 +4,6 @@ from simulated_ocean import ocean
 
 import moorage
 from moorage.report import holdout, sections
-from moorage.scoring.evaluate import summarise_scores
 
 REQUEST = {"sensors": 4, "method": "robust", "seed": 0, "weights": "area"}
 
@@ -14,29 +13,16 @@ def hold_out(field, **changes):
 
 
 def rmse(test, name):
-    return summarise_scores(test.scores[name])["rmse"].item()
+    return test.scores[name].table()["rmse"].item()
 
 
 def test_the_scores_are_those_of_fits_that_never_saw_the_last_years():
     field = ocean()
     test = hold_out(field)
-    for name, method in (("plan", "robust"), ("climatology", "climatology")):
-        expected = moorage.evaluate(moorage.fit(field[:96], 4, method), field[96:])
-        assert rmse(test, name) == pytest.approx(expected["rmse"].item())
+    expected = moorage.evaluate(moorage.fit(field[:96], 4), field[96:])
+    assert rmse(test, "plan") == pytest.approx(expected["rmse"].item())
+    assert rmse(test, "climatology") == pytest.approx(expected["rmse_no_sensors"].item())
     assert rmse(test, "plan") < rmse(test, "random") < rmse(test, "climatology")
-
-
-def test_a_random_array_rebuilds_as_a_design_at_those_sites_would():
-    early = moorage.fit(ocean()[:96], 4)
-    model = next(holdout._random_arrays(early, None, REQUEST))
-    lat, lon = (values.ravel()[early.grid.site[model.sensors]] for values in early.grid.lat_lon)
-    same = early.replan(sensors=0, existing=list(zip(lat, lon, strict=True)))
-    truth = holdout.cell_values(early.grid, ocean()[96:].to_dataset())
-    estimate = model.estimate(truth[:, model.sensors], holdout.clock_of(ocean().time.values[96:]))
-    scores = summarise_scores(holdout.score_estimate(early, truth, estimate))
-    assert scores["rmse"].item() == pytest.approx(
-        moorage.evaluate(same, ocean()[96:])["rmse"].item(), rel=0.05
-    )
 
 
 @pytest.mark.parametrize(

@@ -16,11 +16,10 @@ from moorage.design.fit import fit, fit_many
 from moorage.errors import InputError
 from moorage.field.clock import DAYS_IN_YEAR, clock_of, is_monthly
 from moorage.field.layout import Field, variables_of
-from moorage.methods import climatology
-from moorage.methods.base import Estimate, Model, Problem
-from moorage.methods.robust.model import Posterior, RobustModel
+from moorage.methods.base import Model
 from moorage.progress import track
-from moorage.scoring.evaluate import cell_values, score_estimate, summarise_scores
+from moorage.scoring.baseline import climatology, no_sensors
+from moorage.scoring.scorer import Rebuilt, Scores, cell_values, rebuild, score_together
 
 HELD_OUT_SHARE = 0.2
 FEWEST_SNAPSHOTS = 12
@@ -36,7 +35,7 @@ SMALL_AREA_POSITIONS = 12
 class Holdout:
     design: Design  # fitted without the held-out snapshots
     times: np.ndarray  # of those snapshots
-    scores: dict[str, pd.DataFrame]  # by quantity and snapshot, for "plan", "random" and "climatology"
+    scores: dict[str, Scores]  # of "plan", "random" and "climatology"
     example: tuple[int, np.ndarray, np.ndarray]  # a snapshot of middling skill: true and rebuilt anomalies
     thinned: bool
 
@@ -49,33 +48,30 @@ def hold_out(design: Design, field: Field, **request: Any) -> Holdout:
     train, test = record.isel({time: slice(kept)}), record.isel({time: slice(kept, None)})
 
     early = fit(train, **request)
-    truth, clock = cell_values(early.grid, test), clock_of(test[time].values, early.step_days)
+    times = test[time].values
+    truth, clock = cell_values(early.grid, test), clock_of(times, early.step_days)
     if np.isnan(truth).all():
         raise InputError("the last fifth of the record has no values")
 
-    def score(model: Model) -> pd.DataFrame:
-        readings = truth[:, model.sensors]
-        if model is early.model or not isinstance(model, RobustModel):
-            return score_estimate(early, truth, model.estimate(readings, clock))
-        # The error bars of random arrays are not reported, and would take most of the time.
-        posterior = Posterior(model, readings, clock, None)
-        estimate = Estimate(lambda span: (posterior.mean(span), None), posterior.flagged)
-        return score_estimate(early, truth, estimate)
-
-    problem = Problem(cell_values(early.grid, train).T, clock_of(early.times), early.weights, 0)
-    usual = climatology.fit(problem, climatology.Options())
-    scores = {"plan": score(early.model)}
+    rebuilt: dict[Any, Rebuilt] = {
+        "plan": rebuild(early, test),
+        "climatology": no_sensors(early if early.has_error_model else climatology(train), times),
+    }
     if early.provenance["sensors"] and len(early.sensors):
-        draws = [score(model) for model in track(_random_arrays(early, train, request), "Testing")]
-        scores["random"] = _middle_draw(draws)
-    scores["climatology"] = score(usual)
+        for draw, model in enumerate(track(_random_arrays(early, train, request), "Testing")):
+            rebuilt[draw] = Rebuilt(model.estimate(truth[:, model.sensors], clock), times)
+    found = score_together(early, test, rebuilt)
+    scores = {"plan": found.pop("plan"), "climatology": found.pop("climatology")}
+    if found:
+        scores["random"] = sorted(found.values(), key=lambda one: one.table()["rmse"].iloc[0])[
+            len(found) // 2
+        ]
 
-    at = _middling_snapshot(scores)
-    rebuilt, normal = (
-        model.estimate(truth[[at]][:, model.sensors], clock[[at]]).fields(slice(0, 1))[0][0]
-        for model in (early.model, usual)
+    at = _middling_snapshot({name: one.snapshots for name, one in scores.items()})
+    mean, normal = (
+        rebuilt[name].estimate.fields(slice(at, at + 1))[0][0] for name in ("plan", "climatology")
     )
-    return Holdout(early, test[time].values, scores, (at, truth[at] - normal, rebuilt - normal), bool(sites))
+    return Holdout(early, times, scores, (at, truth[at] - normal, mean - normal), bool(sites))
 
 
 def training_count(snapshots: int, step_days: float) -> int:
@@ -114,8 +110,7 @@ def thinned_sites(design: Design) -> dict[str, np.ndarray]:
 
 def _vital_rows(model: Model) -> Iterator[tuple[np.ndarray, int]]:
     """Rows that an even sample could miss, and how many of their positions to keep along each dimension."""
-    if isinstance(model, RobustModel):
-        siting = model.siting
+    if (siting := getattr(model, "siting", None)) is not None:
         yield siting.rows_of(siting.fixed), len(siting.site)
         for area in (
             siting.target,
@@ -130,7 +125,7 @@ def _random_arrays(early: Design, train: xr.Dataset, request: dict[str, Any]) ->
     """As many new sensors at random allowed sites: with the same learnt model, or else by regression."""
     model, first = early.model, early.provenance["seed"] + 1
     seeds = range(first, first + draw_count(early, RANDOM_DRAWS))
-    if not isinstance(model, RobustModel):
+    if not early.has_error_model:
         requests, weights = [(len(early.sensors), seed) for seed in seeds], request.get("weights", "area")
         yield from (other.model for other in fit_many(train, requests, "random_regression", weights))
         return
@@ -141,13 +136,6 @@ def _random_arrays(early: Design, train: xr.Dataset, request: dict[str, Any]) ->
         sites = np.r_[siting.fixed, np.random.default_rng(seed).choice(free, count, replace=False)]
         # The rebuilt values follow from `sensors` alone. Only the error bars do not.
         yield replace(model, sensors=siting.rows_of(sites))
-
-
-def _middle_draw(draws: list[pd.DataFrame]) -> pd.DataFrame:
-    """For each quantity, the scores of the draw with the median RMSE."""
-    errors = pd.concat([summarise_scores(draw)["rmse"] for draw in draws], axis=1)
-    middle = np.argsort(errors.to_numpy(), axis=1)[:, len(draws) // 2]
-    return pd.concat([draws[at].loc[[name]] for name, at in zip(errors.index, middle, strict=True)])
 
 
 def _middling_snapshot(scores: dict[str, pd.DataFrame]) -> int:

@@ -11,7 +11,7 @@ import xarray as xr
 from moorage.design.design import Design
 from moorage.field.clock import clock_of
 from moorage.field.layout import Field, variables_of
-from moorage.scoring.evaluate import cell_values
+from moorage.scoring.scorer import cell_values
 
 MOST_SNAPSHOTS = 48
 MOST_VALUES = 2**23

@@ -13,7 +13,7 @@ from moorage.plots.plan_charts import PLAN_COLOUR, curve_figure, series_figure
 from moorage.plots.style import with_units
 from moorage.report.holdout import RANDOM_DRAWS, Holdout, draw_count
 from moorage.report.outlook import Outlook
-from moorage.scoring.evaluate import quantities, summarise_scores
+from moorage.scoring.quantities import quantities
 
 MOST_LAYER_MAPS = 4
 NEARLY_AS_GOOD = 0.01  # a rise in expected error
@@ -64,7 +64,7 @@ def expected_error(design: Design, outlook: Outlook) -> dict[str, Any]:
 
 
 def held_out(test: Holdout) -> dict[str, Any]:
-    early, tables = test.design, {name: summarise_scores(scores) for name, scores in test.scores.items()}
+    early, tables = test.design, {name: scores.table() for name, scores in test.scores.items()}
     everything = quantities(early)
     scored = [quantity for quantity in everything if tables["plan"].loc[quantity.name, "snapshots"]]
     goals = [quantity for quantity in scored if quantity.is_goal] or scored
@@ -79,7 +79,7 @@ def held_out(test: Holdout) -> dict[str, Any]:
         for name, table in tables.items()
     }
     lines = {
-        label: (test.scores[name].loc[names[0], measure].to_numpy(), colour)
+        label: (test.scores[name].snapshots.loc[names[0], measure].to_numpy(), colour)
         for name, (label, colour) in CONTENDERS.items()
         if name in tables
     }
