@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from moorage.cli import options, values
 from moorage.cli.manners import Commands, add_command, add_force, check_outputs, dask_progress
-from moorage.cli.startup import spare_dask_imports
 
 if TYPE_CHECKING:
     from moorage.design.design import Design
@@ -84,8 +83,6 @@ def run_sample(args: Namespace) -> None:
 
 def run_reconstruct(args: Namespace) -> None:
     check_outputs([args.out], [args.design, args.readings], args.force)
-    if args.own_process:
-        spare_dask_imports()
     from moorage.design.store import load
     from moorage.report.exports import write_rebuilt
 

@@ -67,7 +67,7 @@ def fit_many(
         )
     check_size(field, method, entry.out_of_core)
     with split_field(field) as (data, grid, times):
-        if len(grid.layers) > 1 and not entry.constraints:
+        if len(grid.layers) > 1 and not entry.constraints and method != "climatology":
             raise InputError(
                 f"{method} takes one variable at one depth, not {len(grid.layers)}; pick one, or use robust"
             )
