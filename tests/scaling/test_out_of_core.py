@@ -79,10 +79,14 @@ def test_a_scratch_file_holds_the_same_matrix_for_any_chunking(
     values, rng = awkward_field().values, np.random.default_rng(seed)
     order = rng.permutation(240) if seed % 2 else np.arange(240)
     flat = values.reshape(48, -1)
-    valid = order[~np.isnan(flat).all(axis=0)[order]]
-    with matrix.open_matrix(da.from_array(values, chunks), order) as (data, cells):
+    flat[:, 100], flat[2:, 100], flat[:, 101], flat[5, 101] = 7, np.nan, 7, np.nan
+    distinct = np.array([len(set(cell[~np.isnan(cell)])) for cell in flat.T])[order]
+    valid = order[(distinct > 1) | (order == 100)]
+    with matrix.open_matrix(da.from_array(values, chunks), order) as (data, cells, constant, levels):
         assert isinstance(data, ScratchMatrix)
         np.testing.assert_array_equal(cells, valid)
+        assert set(constant) == set(order[distinct == 1]) - {100}
+        assert levels[constant == 101] == 7
         np.testing.assert_array_equal(blocks.stack_rows(lambda block: (block,), data)[0], flat.T[valid])
         rows = rng.integers(len(valid), size=9)
         np.testing.assert_array_equal(blocks.take_rows(data, rows), flat.T[valid[rows]])
@@ -151,7 +155,7 @@ def test_passes_run_on_the_workers_and_read_nothing_again(client, tmp_path):
         return set(blocks.map_rows(lambda block: os.getpid(), data))
 
     values = FIELD.chunk(time=60).data
-    with matrix.open_matrix(values.map_blocks(read, meta=values._meta), np.arange(2400)) as (data, _):
+    with matrix.open_matrix(values.map_blocks(read, meta=values._meta), np.arange(2400)) as (data, *_):
         assert processes(data) <= set(client.run(os.getpid).values())
         reads = set(tmp_path.iterdir())
         processes(data)
@@ -173,6 +177,29 @@ def test_a_worker_killed_in_the_middle_of_a_fit_changes_nothing(in_memory, clien
     assert len(passes) > 12
     assert_same(design, in_memory["mcc_rss"])
     np.testing.assert_allclose(design.history.objective, in_memory["mcc_rss"].history.objective, rtol=1e-6)
+
+
+def test_constant_cells_are_left_out_wherever_the_matrix_is_kept(client):
+    values = FIELD.values[:20].copy()
+    values[:, 20, 30:33] = 0
+    order = np.arange(2400)
+    with (
+        matrix.open_matrix(values, order) as (_, *here),
+        matrix.open_matrix(da.from_array(values, 7), order) as (_, *there),
+    ):
+        assert {1230, 1231, 1232} <= set(here[1]) - set(here[0])
+        np.testing.assert_equal(there, here)
+
+
+def test_a_disk_that_fills_is_named(everything_is_large):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (FIELD.nbytes // 4, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"is full; set TMPDIR"):
+            moorage.fit(FIELD.chunk(time=50), method="qr")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_an_address_reaches_the_workers(two_workers):

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import prod
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -62,16 +63,19 @@ class Pass:
     def within(self, rows: slice) -> Pass:
         return replace(self, by_row=[array[rows] for array in self.by_row])
 
-    def over(self, values: np.ndarray, threads: int = 0) -> Outputs:
-        """Run it on rows that are in memory."""
-        totals = Totals(len(values))
+    def over(self, values: Any, threads: int = 0) -> Outputs:
+        """Run it on rows that are at hand: an array, or anything with a shape whose slices are arrays."""
+        totals = Totals(values.shape[0])
 
         def work(rows: slice) -> tuple[slice, Outputs]:
             return rows, self.kernel(values[rows], *(array[rows] for array in self.by_row), **self.shared)
 
         blocks = row_blocks(*values.shape)
         run_in_order(
-            work, track(blocks, "cells") if values.size > 8 * SLAB_VALUES else blocks, totals.add, threads
+            work,
+            track(blocks, "cells") if prod(values.shape) > 8 * SLAB_VALUES else blocks,
+            totals.add,
+            threads,
         )
         return totals.outputs()
 
@@ -111,6 +115,10 @@ class SlabMatrix(ABC):
     """A matrix that is kept outside this process's memory, and worked on a slab of rows at a time."""
 
     shape: tuple[int, int]
+    # The flat index in the field of each row, and of each cell that never varies; and the values of those.
+    cells: np.ndarray
+    constant_cells: np.ndarray
+    constant_values: np.ndarray
 
     def __len__(self) -> int:
         return self.shape[0]

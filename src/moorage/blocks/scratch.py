@@ -1,20 +1,22 @@
 """A matrix larger than memory, kept in a scratch file.
 
-Dask reads the field once, in whatever chunks it has. Each chunk is written as a tile of cells by snapshots,
-with its cells in the matrix's order, so any slab of rows is one stretch of each tile that it touches.
+Dask reads the field once, in whatever chunks it has. The file is a series of tiles, each of which holds every
+snapshot of some cells. A chunk adds a stretch of snapshots to each of its tiles, and a pass maps a few tiles
+into memory at a time.
 """
 
+import errno
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import product
 from math import prod
 from threading import Lock
-from typing import Any
+from typing import IO, Any
 from uuid import uuid4
 
 import dask
@@ -23,7 +25,8 @@ import numpy as np
 from dask.array.core import slices_from_chunks
 from dask.utils import format_bytes
 
-from moorage.blocks.passes import Outputs, Pass, SlabMatrix, row_blocks, row_slabs, split_by_slab
+from moorage.blocks.extremes import Extremes
+from moorage.blocks.passes import Outputs, Pass, SlabMatrix, row_slabs, split_by_slab
 from moorage.blocks.threads import map_threads, run_in_order, thread_count
 from moorage.errors import InputError
 from moorage.progress import track
@@ -31,107 +34,154 @@ from moorage.progress import track
 ITEM = np.dtype(np.float32).itemsize
 # More threads than this would gain little from a disk, and each holds a few chunks.
 MOST_THREADS = 8
+_MORE_ROOM = "set TMPDIR to a folder with more room, or choose a smaller region"
+
+
+class ScratchFile:
+    """Single-precision values on disk. The file has no name, so it vanishes with the process."""
+
+    def __init__(self, values: int) -> None:
+        self._folder, size = scratch_folder(), ITEM * values
+        if size > (free := shutil.disk_usage(self._folder).free):
+            raise InputError(
+                f"this field needs {format_bytes(size)} of scratch space, and {self._folder} has "
+                f"{format_bytes(free)} free; {_MORE_ROOM}"
+            )
+        self._file: IO[bytes] = tempfile.TemporaryFile(dir=self._folder, prefix="moorage-")  # noqa: SIM115
+        self._lock = Lock()
+
+    def write(self, start: int, values: np.ndarray) -> None:
+        packed = np.ascontiguousarray(values, np.float32)
+        try:
+            with self._lock:
+                self._file.seek(ITEM * start)
+                self._file.write(packed.data)
+                self._file.flush()
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise OSError(f"the disk of {self._folder} is full; {_MORE_ROOM}") from error
+
+    def view(self, start: int, shape: tuple[int, int]) -> np.ndarray:
+        """Values that were written. They take up memory only once read, and only while the view lasts."""
+        with self._lock:
+            return np.asarray(np.memmap(self._file, np.float32, "r", ITEM * start, shape))
+
+    def close(self) -> None:
+        with suppress(OSError):  # a write that failed would be tried again, and fail again
+            self._file.close()
 
 
 @dataclass(frozen=True)
-class _Patch:
-    """The cells that some chunks share. Their tiles follow one another in the file."""
+class _Tile:
+    """Snapshots by cells, for some of the cells that share their chunks."""
 
     ranks: np.ndarray  # each cell's place in the matrix's order, ascending
-    sorter: np.ndarray  # where a chunk keeps those cells
-    offset: int  # of the first tile, in values
-
-    def position(self, span: slice, cell: int = 0) -> int:
-        """In bytes."""
-        return ITEM * (self.offset + span.start * len(self.ranks) + cell * (span.stop - span.start))
+    columns: np.ndarray | slice  # where a chunk keeps those cells
+    start: int  # in the file, in values
 
 
 class ScratchMatrix(SlabMatrix):
-    def __init__(self, file: int, values: da.Array, order: np.ndarray) -> None:
-        self._file = file
-        self._spans = [span for (span,) in slices_from_chunks(values.chunks[:1])]
-        self._patches = _patches(values, order)
-        self._seen = np.zeros(len(order), bool)
-        self._fill(values)
-        self._ranks = np.flatnonzero(self._seen)
-        self.cells = order[self._ranks]
+    def __init__(self, file: ScratchFile, values: da.Array, order: np.ndarray) -> None:
+        self._file, self._snapshots = file, len(values)
+        tiles = _tiles(values, order)
+        self._tiles = [tile for some in tiles.values() for tile in some]
+        self._bounds = np.array([tile.ranks[[0, -1]] for tile in self._tiles]).T
+        by_rank = self._fill(values, tiles, Extremes.unseen(len(order)))
+        self._ranks, constant, self.constant_values = by_rank.split(np.arange(len(order)))
+        self.cells, self.constant_cells = order[self._ranks], order[constant]
         self.shape = (len(self.cells), len(values))
 
-    def _fill(self, values: da.Array) -> None:
+    def _fill(
+        self, values: da.Array, tiles: dict[tuple[int, ...], list[_Tile]], by_rank: Extremes
+    ) -> Extremes:
         bar, lock = iter(track(range(values.npartitions), "reading")), Lock()
+        first_snapshots = np.cumsum([0, *values.chunks[0]])
+        nothing = np.empty((0,) * values.ndim)
 
         def write(chunk: np.ndarray, block_id: Any = None) -> np.ndarray:
-            self._write(chunk, self._spans[block_id[0]], self._patches[block_id[1:]])
+            flat = chunk.reshape(len(chunk), -1)
+            for tile in tiles[block_id[1:]]:
+                part = flat[:, tile.columns]
+                self._file.write(tile.start + int(first_snapshots[block_id[0]]) * len(tile.ranks), part)
+                with lock:
+                    by_rank.add(_as_slice(tile.ranks), part)
             with lock:
                 next(bar)
             return nothing
 
-        nothing = np.empty((0,) * values.ndim)
         written = values.map_blocks(write, meta=nothing, chunks=nothing.shape, name=f"scratch-{uuid4().hex}")
         # Leaving the pool waits for its tasks, so none writes to the file after a failure has closed it.
         with ThreadPoolExecutor(min(thread_count(), MOST_THREADS)) as pool:
             written.compute(scheduler="threads", pool=pool)
         next(bar, None)
-
-    def _write(self, chunk: np.ndarray, span: slice, patch: _Patch) -> None:
-        flat = chunk.reshape(len(chunk), -1)
-        for cells in row_blocks(len(patch.ranks), len(flat)):
-            picked = flat.take(patch.sorter[cells], axis=1)
-            self._seen[patch.ranks[cells][~np.isnan(np.fmax.reduce(picked, axis=0))]] = True
-            tile = np.ascontiguousarray(picked.T, np.float32)
-            if os.pwrite(self._file, tile.data, patch.position(span, cells.start)) < tile.nbytes:
-                raise OSError(
-                    f"the disk of {scratch_folder()} is full; set TMPDIR to a folder with more room"
-                )
+        return by_rank
 
     def run(self, job: Pass, take: Callable[[tuple[slice, Outputs]], None]) -> None:
         def work(rows: slice) -> tuple[slice, Outputs]:
-            values = np.empty((rows.stop - rows.start, self.shape[1]), np.float32)
-            self._read_into(values, self._ranks[rows])
-            return rows, job.within(rows).over(values, threads=1)
+            return rows, job.within(rows).over(self._slab(self._ranks[rows]), threads=1)
 
         run_in_order(work, track(row_slabs(*self.shape), "cells"), take, MOST_THREADS)
 
     def read(self, rows: np.ndarray) -> np.ndarray:
-        values = np.empty((len(rows), self.shape[1]), np.float32)
-        parts = [part for _, part in split_by_slab(rows, row_slabs(*self.shape))]
-        map_threads(lambda part: self._read_into(values[part], self._ranks[rows[part]]), parts)
+        values = np.empty((len(rows), self._snapshots), np.float32)
+
+        def copy(part: slice) -> None:
+            values[part] = self._slab(self._ranks[rows[part]])[:]
+
+        map_threads(copy, [part for _, part in split_by_slab(rows, row_slabs(*self.shape))])
         return values
 
-    def _read_into(self, out: np.ndarray, ranks: np.ndarray) -> None:
-        for patch in self._patches.values():
-            first, last = patch.ranks.searchsorted([ranks[0], ranks[-1] + 1])
-            held = patch.ranks[first:last]
-            places = ranks.searchsorted(held)
-            wanted = np.flatnonzero(ranks[places] == held)
-            if not len(wanted):
-                continue
-            count, start = int(wanted[-1] - wanted[0]) + 1, int(first + wanted[0])
-            source, target = _as_slice(wanted - wanted[0]), _as_slice(places[wanted])
-            for span in self._spans:
-                size = ITEM * count * (span.stop - span.start)
-                tile = np.frombuffer(os.pread(self._file, size, patch.position(span, start)), np.float32)
-                out[target, span] = tile.reshape(count, -1)[source]
+    def _slab(self, ranks: np.ndarray) -> "_Slab":
+        touched = np.flatnonzero((self._bounds[0] <= ranks[-1]) & (self._bounds[1] >= ranks[0]))
+        tiles = [self._tiles[index] for index in touched]
+        views = [
+            (tile.ranks, self._file.view(tile.start, (self._snapshots, len(tile.ranks)))) for tile in tiles
+        ]
+        return _Slab(ranks, (len(ranks), self._snapshots), views)
 
 
-def _as_slice(ascending: np.ndarray) -> np.ndarray | slice:
-    """A slice copies faster than a list of indices."""
-    first, last = ascending[0], ascending[-1]
-    return slice(first, last + 1) if last - first + 1 == len(ascending) else ascending
+@dataclass(frozen=True)
+class _Slab:
+    """Some rows, of which a block is copied out of its tiles only when wanted, so that it is in the cache."""
+
+    ranks: np.ndarray
+    shape: tuple[int, int]
+    tiles: list[tuple[np.ndarray, np.ndarray]]  # the ranks of each, and its values
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        ranks = self.ranks[rows]
+        block = np.empty((len(ranks), self.shape[1]), np.float32)
+        for held, values in self.tiles:
+            columns = held.searchsorted(ranks).clip(max=len(held) - 1)
+            if len(found := np.flatnonzero(held[columns] == ranks)):
+                block[_as_slice(found)] = values.T[_as_slice(columns[found])]
+        return block
 
 
-def _patches(values: da.Array, order: np.ndarray) -> dict[tuple[int, ...], _Patch]:
+def _as_slice(indices: np.ndarray) -> np.ndarray | slice:
+    """A slice, if these ascending indices make one, since it copies faster."""
+    first, last = indices[0], indices[-1]
+    return slice(first, last + 1) if last - first + 1 == len(indices) else indices
+
+
+def _tiles(values: da.Array, order: np.ndarray) -> dict[tuple[int, ...], list[_Tile]]:
+    """The tiles of each column of chunks."""
     rank_of = np.empty(len(order), np.int64)
     rank_of[order] = np.arange(len(order))
     rank_of = rank_of.reshape(values.shape[1:])
-    patches, offset = {}, 0
+    tiles: dict[tuple[int, ...], list[_Tile]] = {}
+    start = 0
     keys = product(*map(range, values.numblocks[1:]))
     for key, box in zip(keys, slices_from_chunks(values.chunks[1:]), strict=True):
         ranks = rank_of[box].ravel()
-        sorter = ranks.argsort()
-        patches[key] = _Patch(ranks[sorter], sorter, offset)
-        offset += len(ranks) * len(values)
-    return patches
+        sorter, tiles[key] = ranks.argsort(), []
+        for part in row_slabs(len(ranks), len(values)):
+            columns = sorter[part]
+            ascending = (np.diff(columns) > 0).all()
+            tiles[key].append(_Tile(ranks[columns], _as_slice(columns) if ascending else columns, start))
+            start += len(columns) * len(values)
+    return tiles
 
 
 def scratch_folder() -> str:
@@ -144,14 +194,5 @@ def scratch_folder() -> str:
 
 @contextmanager
 def scratch_matrix(values: da.Array, order: np.ndarray) -> Iterator[ScratchMatrix]:
-    """The file has no name, so it vanishes with the process, however that ends."""
-    folder, size = scratch_folder(), ITEM * prod(values.shape)
-    if size > (free := shutil.disk_usage(folder).free):
-        raise InputError(
-            f"the fit needs {format_bytes(size)} of scratch space, and {folder} has {format_bytes(free)} "
-            "free; set TMPDIR to a folder with more room, or choose a smaller region"
-        )
-    with tempfile.TemporaryFile(dir=folder, prefix="moorage-") as file:
-        if hasattr(os, "posix_fallocate"):  # claims the room now, and makes the writes faster
-            os.posix_fallocate(file.fileno(), 0, size)
-        yield ScratchMatrix(file.fileno(), values, order)
+    with closing(ScratchFile(prod(values.shape))) as file:
+        yield ScratchMatrix(file, values, order)

@@ -10,6 +10,7 @@ import dask.array as da
 import numpy as np
 from distributed import Client
 
+from moorage.blocks.extremes import Extremes
 from moorage.blocks.passes import Outputs, Pass, SlabMatrix, row_slabs, split_by_slab
 from moorage.progress import track
 
@@ -21,8 +22,12 @@ class WorkerMatrix(SlabMatrix):
 
     def __init__(self, client: Client, values: da.Array, order: np.ndarray) -> None:
         self._client = client
-        empty = client.compute(da.isnan(values).all(axis=0)).result().ravel()
-        self.cells = order[~empty[order]]
+        ends = [
+            da.reduction(values, end.reduce, end.reduce, axis=0, dtype=float) for end in (np.fmin, np.fmax)
+        ]
+        survey = client.compute([*ends, da.sum(~da.isnan(values), axis=0)], sync=True)
+        extremes = Extremes(*(part.ravel() for part in survey))
+        self.cells, self.constant_cells, self.constant_values = extremes.split(order)
         self.shape = (len(self.cells), len(values))
         self._slabs = row_slabs(*self.shape, at_least=max(1, sum(client.nthreads().values())))
         self._futures = client.compute(self._slabs_of(values)) if self._slabs else []

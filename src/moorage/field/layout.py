@@ -52,8 +52,9 @@ def split_field(field: Field) -> Iterator[tuple[Matrix, Grid, np.ndarray]]:
         raise InputError(f"the field needs snapshots of several places, but its shape is {dict(first.sizes)}")
     arrays: list[Any] = [variable.transpose(time, *grid.space_dims).data for variable in variables.values()]
     values = arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=1)
-    with open_matrix(values, grid.canonical_order()) as (data, cells):
+    with open_matrix(values, grid.canonical_order()) as (data, cells, constant_cells, constant_values):
         if not len(cells):
             source = field.encoding.get("source", "the field")
             raise InputError(f"{source} has no values: every cell is missing; check the region and the mask")
-        yield data, replace(grid, cells=cells), first[time].values
+        grid = replace(grid, cells=cells, constant_cells=constant_cells, constant_values=constant_values)
+        yield data, grid, first[time].values

@@ -1,5 +1,6 @@
 """A field's values as the matrix that methods read: valid cells by snapshots."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,10 +10,13 @@ import xarray as xr
 
 from moorage.blocks.chunks import evenly_chunked
 from moorage.blocks.cluster import active_client
+from moorage.blocks.extremes import Extremes
 from moorage.blocks.passes import Matrix, row_blocks
 from moorage.blocks.threads import map_threads
 from moorage.errors import InputError
 from moorage.field.axes import find_time_dim
+
+log = logging.getLogger(__name__)
 
 # A lazy field of up to this many values is simply loaded.
 LOAD_VALUES = 2**26
@@ -45,41 +49,49 @@ def check_size(field: xr.DataArray | xr.Dataset, method: str, out_of_core: bool)
 
 
 @contextmanager
-def open_matrix(values: Any, order: np.ndarray) -> Iterator[tuple[Matrix, np.ndarray]]:
-    """Yield the matrix, and the flat cell index of each of its rows.
+def open_matrix(
+    values: Any, order: np.ndarray
+) -> Iterator[tuple[Matrix, np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield the matrix, the flat cell index of each of its rows, the constant cells, and their values.
 
     `values` is a NumPy or Dask array (snapshots, ...). `order` lists all its flat cell indices in the order
-    that the rows take. Cells with no value at all are left out.
+    that the rows take. Cells with no value at all are left out, and so are those that never vary.
     """
     lazy = not isinstance(values, np.ndarray)
     if lazy and (client := active_client()):
         from moorage.blocks.workers import WorkerMatrix
 
         on_workers = WorkerMatrix(client, evenly_chunked(values, time_axis=0), order)
+        log.info("keeping the field on the Dask cluster's workers")
         try:
-            yield on_workers, on_workers.cells
+            yield on_workers, on_workers.cells, on_workers.constant_cells, on_workers.constant_values
         finally:
             on_workers.release()
     elif values.size > LOAD_VALUES and (lazy or not _room_for_a_copy(values)):
-        from moorage.blocks.scratch import scratch_matrix
+        from moorage.blocks.scratch import scratch_folder, scratch_matrix
 
+        log.info("keeping the field in a scratch file in %s", scratch_folder())
         with scratch_matrix(evenly_chunked(values, time_axis=0), order) as on_disk:
-            yield on_disk, on_disk.cells
+            yield on_disk, on_disk.cells, on_disk.constant_cells, on_disk.constant_values
     else:
         yield _in_memory(np.asarray(values), order)
 
 
-def _in_memory(values: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _in_memory(
+    values: np.ndarray, order: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     flat = values.reshape(len(values), -1)
-    cells = order[~np.isnan(np.fmax.reduce(flat, axis=0))[order]]
+    extremes = Extremes.unseen(flat.shape[1])
+    for snapshots in row_blocks(*flat.shape):
+        extremes.add(slice(None), flat[snapshots])
+    cells, constant_cells, constant_values = extremes.split(order)
     data = np.empty((len(cells), len(flat)), np.float32)
 
     def copy(rows: slice) -> None:
-        # `take` is faster, but first copies a whole array that is not contiguous.
-        data[rows] = (flat.take(cells[rows], axis=1) if flat.flags.c_contiguous else flat[:, cells[rows]]).T
+        data[rows] = flat.T[cells[rows]]
 
     map_threads(copy, row_blocks(*data.shape))
-    return data, cells
+    return data, cells, constant_cells, constant_values
 
 
 def _room_for_a_copy(values: np.ndarray) -> bool:
