@@ -12,6 +12,7 @@ from moorage import __version__
 from moorage.cli import codec, init, plan, use
 from moorage.cli.manners import Parser, join_numbers
 from moorage.cli.startup import spare_collections
+from moorage.files import must_be_new
 
 _EXAMPLES = """\
 examples:
@@ -60,6 +61,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         print(f"moorage: error: {_one_line(error)}", file=sys.stderr)
         return 1
+    finally:
+        must_be_new.clear()
     return 0
 
 

@@ -11,6 +11,7 @@ from typing import Any, NoReturn, TypeAlias
 
 from moorage.data.sources import PathLike, find_files, is_zarr
 from moorage.errors import InputError
+from moorage.files import must_be_new
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -42,7 +43,7 @@ def add_command(
     return parser
 
 
-def add_force(parser: argparse.ArgumentParser) -> None:
+def add_force(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--force", action="store_true", help="overwrite outputs that exist")
 
 
@@ -90,6 +91,8 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[Any], force: boo
             raise InputError(f"cannot write {output}: {folder} is a file, not a folder; choose another --out")
         if not os.access(folder, os.W_OK):
             raise InputError(f"cannot write {output}: no permission in {folder}; choose another --out")
+        if not force:
+            must_be_new.add(output.absolute())
 
 
 def _would_harm(output: Path, source: Path) -> bool:
