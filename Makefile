@@ -16,7 +16,7 @@ lint: install
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/snakefmt --check Snakefile workflow
+	.venv/bin/snakefmt --check Snakefile workflow src/moorage/workflow
 	.venv/bin/snakemake --lint
 
 install: .venv/.installed

@@ -3,11 +3,11 @@ channels:
   - conda-forge
 dependencies:
   - python =3.12
-  - cf_xarray >=0.10
   - cftime >=1.6
   - dask-core >=2025.1
   - distributed >=2025.1
   - jinja2 >=3.1
+  - locket >=1
   - matplotlib-base >=3.9
   - netcdf4 >=1.7
   - numba >=0.61

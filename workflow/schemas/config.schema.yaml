@@ -411,6 +411,16 @@ $defs:
         default: null
         description: The noises to run on these folds; by default, all.
         title: Noises
+      methods:
+        anyOf:
+        - items:
+            type: string
+          minItems: 1
+          type: array
+        - type: 'null'
+        default: null
+        description: The methods to run on these folds, by label; by default, all.
+        title: Methods
     title: FoldEntry
     type: object
   MethodEntry:

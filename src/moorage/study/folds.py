@@ -7,6 +7,7 @@ import numpy as np
 from moorage.errors import InputError
 
 FEWEST_TRAINING = 2
+FOLD_PATTERN = r"holdout\d+|block\d+of\d+"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Paths as a config spells them."""
 
+import hashlib
 import os
 import re
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -32,3 +34,13 @@ def expand(text: str) -> str:
 def files_at(paths: list[str]) -> list[str]:
     """The files that these paths, folders and globs name. Each must match something."""
     return [str(file) for file in find_files([expand(path) for path in paths])]
+
+
+def stamp(paths: Iterable[str]) -> str:
+    """Changes when one of these files does, or any file inside one that is a folder, as a Zarr store is."""
+    digest = hashlib.sha256()
+    for path in map(Path, paths):
+        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            state = file.stat()
+            digest.update(os.fsencode(f"{file} {state.st_size} {state.st_mtime_ns}\0"))
+    return digest.hexdigest()[:16]

@@ -23,10 +23,14 @@ def read_results(path: str | Path) -> pd.DataFrame:
     return table
 
 
-def aggregate(*trials: str, baselines: str, summary: str, snapshots: str, sensors: str, history: str) -> None:
+def aggregate(
+    *trials: str, baselines: str, summary: str, draws: str, snapshots: str, sensors: str, history: str
+) -> None:
     """Each trial's folder ends in dataset/method/noise/fold, and `baselines` holds dataset/fold.csv."""
+    scores = _join(trials, "scores")
     tables = {
-        summary: _summarise(_join(trials, "scores"), Path(baselines)),
+        summary: _summarise(scores, Path(baselines)),
+        draws: scores,
         snapshots: _join(trials, "snapshots"),
         sensors: _join(trials, "sensors"),
         history: _join(trials, "history"),

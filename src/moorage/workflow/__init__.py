@@ -1,5 +1,8 @@
-"""What the Snakemake rules stand on: starting a run, running a job, code hashes and resources."""
+"""The Snakemake workflow: its rules, and what they stand on. A study's folder only includes `RULES`."""
 
-# How a run tells its jobs where its warm process and its Dask scheduler listen.
-WARM_VARIABLE = "MOORAGE_WARM_SOCKET"
+import os
+
+RULES = os.path.join(os.path.dirname(__file__), "rules", "study.smk")
+
+# How a run tells its jobs where its Dask scheduler listens.
 SCHEDULER_VARIABLE = "MOORAGE_DASK_SCHEDULER"

@@ -28,16 +28,17 @@ def code_hash(*modules: str) -> str:
 @cache
 def method_hash(name: str) -> str:
     """Of one method's code and its line in the registry."""
-    return _digest(_method_modules(name), repr(find_method(name)))
+    return _digest(method_modules(name), repr(find_method(name)))
 
 
 @cache
 def is_compiled(name: str) -> bool:
     """Whether the method has numba kernels."""
-    return any("numba" in _imports(module) for module in _method_modules(name))
+    return any("numba" in _imports(module) for module in method_modules(name))
 
 
-def _method_modules(name: str) -> set[str]:
+def method_modules(name: str) -> set[str]:
+    """The method's module, and all that it imports from moorage."""
     method = find_method(name)
     roots = (method.module, method.model.rpartition(".")[0])
     return _closure(tuple(f"moorage.methods.{root}" for root in roots), lambda _: True)

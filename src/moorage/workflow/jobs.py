@@ -6,7 +6,6 @@ positional ones.
 
 import json
 import os
-import resource
 import sys
 import time
 from contextlib import ExitStack
@@ -43,9 +42,7 @@ def run_job(words: list[str]) -> int:
     job, settings, *paths = words
     named = dict(path[2:].split("=", 1) for path in paths if path.startswith("--"))
     files = [path for path in paths if not path.startswith("--")]
-    # Snakemake states a job's threads for BLAS, but not for Dask or numba.
-    for variable in ("DASK_NUM_WORKERS", "NUMBA_NUM_THREADS") if "OMP_NUM_THREADS" in os.environ else ():
-        os.environ[variable] = os.environ["OMP_NUM_THREADS"]
+    limit_threads()
     try:
         with ExitStack() as stack:
             if os.environ.get(SCHEDULER_VARIABLE) and job == "select_sensors":
@@ -57,6 +54,22 @@ def run_job(words: list[str]) -> int:
     except (InputError, OSError) as error:
         print(f"moorage: error: {error}", file=sys.stderr)
         return 1
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print(f"done: {time.process_time() - started:.2f} s of CPU, {peak_mb:.0f} MB at the peak")
+    print(f"done: {time.process_time() - started:.2f} s of CPU, {_peak_bytes() / 1e6:.0f} MB at the peak")
     return 0
+
+
+def limit_threads() -> None:
+    """Snakemake states a job's threads for BLAS, but not for Dask or numba."""
+    if threads := os.environ.get("OMP_NUM_THREADS"):
+        os.environ.update(DASK_NUM_WORKERS=threads, NUMBA_NUM_THREADS=threads)
+
+
+def _peak_bytes() -> int:
+    try:
+        import resource
+    except ImportError:  # Windows, where psutil has the peak
+        import psutil
+
+        memory = psutil.Process().memory_info()
+        return getattr(memory, "peak_wset", memory.rss)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

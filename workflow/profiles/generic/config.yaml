@@ -1,10 +1,11 @@
 # snakemake --profile workflow/profiles/generic
-# The submit command must print the job's id. docs/cluster.md has lines for PBS, SGE and LSF.
+# For another scheduler than SLURM, change the two commands and status.sh. Submitting must print the job's id.
 executor: cluster-generic
 cluster-generic-submit-cmd: >-
   sbatch --parsable --cpus-per-task={threads} --mem={resources.mem_mb} --time={resources.runtime}
   --output=.snakemake/job-%j.log
 cluster-generic-cancel-cmd: scancel
+cluster-generic-status-cmd: status.sh # without it, a job that the scheduler kills is awaited for ever
 jobs: 50 # submissions in the queue at once
 cores: 4 # the most that one submission asks for
 local-cores: 4 # for downloads, which run where Snakemake does

@@ -121,15 +121,10 @@ def _archive_extent(dataset: Dataset) -> Extent:
 
 
 def _file_extent(dataset: Dataset, most: int, cache: Path) -> Extent:
-    files = files_at(dataset.path or [])
-    stamps = [
-        (file, os.stat(file).st_size, os.stat(file).st_mtime_ns)
-        for file in (*files, *dataset.side_files().values())
-    ]
-    key = json.dumps([__version__, stamps, dataset.selection(), most])
+    key = json.dumps([__version__, dataset.stamp(), dataset.selection(), most])
     note = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json"
     if not note.exists():
-        extent = _measure(files, dataset, most)
+        extent = _measure(files_at(dataset.path or []), dataset, most)
         with atomic_path(note) as draft:
             draft.write_text(json.dumps(asdict(extent)))
     return Extent(**json.loads(note.read_text()))

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from moorage.data import iap
 from moorage.study.config.base import Box, Number, OneOrMore, Section, Whole
-from moorage.study.paths import expand, files_at
+from moorage.study.paths import expand, files_at, stamp
 
 
 def _date_as_text(value: Any) -> Any:
@@ -78,6 +78,10 @@ class Dataset(Section):
         in_the_field = self.mask and self.mask.isidentifier() and not os.path.exists(expand(self.mask))
         named = {"mask": None if in_the_field else self.mask, "stations": self.stations}
         return {key: files_at([path])[0] for key, path in named.items() if path}
+
+    def stamp(self) -> str:
+        """Changes when one of the user's files does."""
+        return stamp([*(files_at(self.path) if self.path else ()), *self.side_files().values()])
 
     def selection(self) -> dict[str, Any]:
         """The arguments of `open_field`, but for the paths."""

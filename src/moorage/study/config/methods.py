@@ -1,6 +1,7 @@
 """An entry of the config's `methods`."""
 
 from math import prod
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -95,3 +96,8 @@ class MethodEntry(Section):
     def _known(cls, name: str) -> str:
         find_method(name)
         return name
+
+    @property
+    def short_name(self) -> str:
+        """Without the folder and suffix of a method that is a file."""
+        return Path(self.name).stem

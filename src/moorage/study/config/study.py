@@ -28,6 +28,8 @@ class FoldEntry(Section):
     """So many contiguous blocks, each tested in turn."""
     noises: OneOrMore[Name] | None = None
     """The noises to run on these folds; by default, all."""
+    methods: OneOrMore[Name] | None = None
+    """The methods to run on these folds, by label; by default, all."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -95,6 +97,7 @@ class Study(Section):
         _no_repeats(self.sensors, "sensors", "remove one")
         _all_known(self.plans, labels, "plans")
         _all_known([name for entry in self.folds for name in entry.noises or ()], self.noises, "folds.noises")
+        _all_known([name for entry in self.folds for name in entry.methods or ()], labels, "folds.methods")
         _all_known([name for _, name in self.paper or () if name], self.datasets, "paper")
         return self
 
@@ -105,6 +108,12 @@ class Study(Section):
     @cached_property
     def noises_by_fold(self) -> dict[str, list[str]]:
         return {fold.name: entry.noises or list(self.noises) for entry in self.folds for fold in entry.folds}
+
+    @cached_property
+    def methods_by_fold(self) -> dict[str, list[str]]:
+        return {
+            fold.name: entry.methods or list(self.entries) for entry in self.folds for fold in entry.folds
+        }
 
     @cached_property
     def main_folds(self) -> list[str]:
@@ -125,7 +134,7 @@ class Study(Section):
             for method in self.entries
             for noise in self.noises
             for fold, noises in self.noises_by_fold.items()
-            if noise in noises
+            if noise in noises and method in self.methods_by_fold[fold]
         ]
 
 

@@ -1,12 +1,11 @@
 CODEC = STUDY.codec
+CODEC_TABLE = expand_path(CODEC.table)
 CODEC_TRIALS = CODEC.trials()
 CODEC_TRIAL = f"{OUT}/codec_trials/{{codec_trial}}.json"
 CODEC_FIGURES = ["learning_curve", "activations", "gamma_sweep", "error_by_sparsity"]
 
 
 rule prepare_stations:
-    input:
-        expand_path(CODEC.table),
     output:
         f"{OUT}/codec_rows.npy",
     log:
@@ -22,8 +21,10 @@ rule prepare_stations:
     params:
         settings=settings(),
         code=code_hash("moorage.codec.rows", "moorage.codec.schema"),
+        table=lambda wildcards: CODEC_TABLE,
+        stamp=stamp([CODEC_TABLE]),
     shell:
-        "python -m moorage.workflow prepare_stations {params.settings:q} --out={output:q} {input:q} >{log:q} 2>&1"
+        "python -m moorage.workflow prepare_stations {params.settings:q} --out={output:q} {params.table:q} >{log:q} 2>&1"
 
 
 rule try_codec:
@@ -102,8 +103,6 @@ rule plot_codecs:
 
 
 rule compare_codecs:
-    input:
-        expand_path(CODEC.table),
     output:
         table=report(f"{OUT}/compare.csv", category="Codec"),
         figure=report(f"{OUT}/compare.png", category="Codec"),
@@ -120,8 +119,10 @@ rule compare_codecs:
     params:
         settings=settings(k=CODEC.k, seed=STUDY.seed),
         code=code_hash("moorage.codec.comparison"),
+        table=lambda wildcards: CODEC_TABLE,
+        stamp=stamp([CODEC_TABLE]),
     shell:
-        "python -m moorage.workflow compare_codecs {params.settings:q} --out={output.table:q} {input:q} >{log:q} 2>&1"
+        "python -m moorage.workflow compare_codecs {params.settings:q} --out={output.table:q} {params.table:q} >{log:q} 2>&1"
 
 
 rule codec_study:

@@ -29,13 +29,13 @@ rule score_baseline:
     benchmark:
         f"{BENCHMARKS}/score_baseline/{{dataset}}/{{fold}}.tsv"
     group:
-        preparation_group
+        NEEDS.preparation_group
     conda:
         ENV
-    threads: data_threads
+    threads: NEEDS.threads
     resources:
-        mem_mb=data_memory,
-        runtime=data_minutes,
+        mem_mb=NEEDS.memory,
+        runtime=NEEDS.minutes,
     params:
         settings=lambda wildcards: settings(fold=wildcards.fold),
         code=(code_hash("moorage.study.baseline"), method_hash("climatology")),
@@ -47,7 +47,7 @@ rule search_parameters:
     input:
         store=STORE,
         noise=NOISE,
-        method=method_files,
+        compiled=WIRING.compiled,
     output:
         f"{OUT}/searches/{TRIAL}.json",
     log:
@@ -56,13 +56,14 @@ rule search_parameters:
         f"{BENCHMARKS}/search_parameters/{TRIAL}.tsv"
     conda:
         ENV
-    threads: data_threads
+    threads: NEEDS.threads
     resources:
-        mem_mb=data_memory,
-        runtime=search_minutes,
+        mem_mb=NEEDS.memory,
+        runtime=NEEDS.search_minutes,
     params:
-        settings=search_settings,
-        code=method_code("moorage.study.search"),
+        settings=WIRING.search,
+        code=code_hash("moorage.study.search"),
+        method=WIRING.method_stamp,
     shell:
         "python -m moorage.workflow search_parameters {params.settings:q}"
         " --store={input.store:q} --noise={input.noise:q} --out={output:q} >{log:q} 2>&1"
@@ -72,8 +73,8 @@ rule select_sensors:
     input:
         store=STORE,
         noise=NOISE,
-        method=method_files,
-        search=search_file,
+        compiled=WIRING.compiled,
+        search=WIRING.searched,
     output:
         directory(f"{OUT}/trials/{TRIAL}"),
     log:
@@ -81,16 +82,17 @@ rule select_sensors:
     benchmark:
         f"{BENCHMARKS}/select_sensors/{TRIAL}.tsv"
     group:
-        method_group
+        NEEDS.method_group
     conda:
         ENV
-    threads: data_threads
+    threads: NEEDS.threads
     resources:
-        mem_mb=data_memory,
-        runtime=trial_minutes,
+        mem_mb=NEEDS.memory,
+        runtime=NEEDS.trial_minutes,
     params:
-        settings=trial_settings,
-        code=method_code("moorage.study.trial"),
+        settings=WIRING.trial,
+        code=code_hash("moorage.study.trial"),
+        method=WIRING.method_stamp,
     shell:
         "python -m moorage.workflow select_sensors {params.settings:q}"
         " --store={input.store:q} --noise={input.noise:q} --out={output:q} {input.search:q} >{log:q} 2>&1"
@@ -108,13 +110,13 @@ rule reconstruct:
     benchmark:
         f"{BENCHMARKS}/reconstruct/{TRIAL}.tsv"
     group:
-        method_group
+        NEEDS.method_group
     conda:
         ENV
-    threads: data_threads
+    threads: NEEDS.threads
     resources:
-        mem_mb=data_memory,
-        runtime=data_minutes,
+        mem_mb=NEEDS.memory,
+        runtime=NEEDS.minutes,
     params:
         settings=settings(snapshot=STUDY.snapshot),
         code=code_hash("moorage.study.cell_maps"),
@@ -125,14 +127,13 @@ rule reconstruct:
 
 rule plan_array:
     input:
-        files=source_files,
-        side=side_files,
-        method=method_files,
+        downloads=WIRING.downloads,
+        compiled=WIRING.compiled,
     output:
         design=f"{OUT}/plans/{{dataset}}/{{method}}/design.nc",
         sensors=report(
             f"{OUT}/plans/{{dataset}}/{{method}}/sensors.csv",
-            caption="../report/plan.rst",
+            caption="../captions/plan.rst",
             category="Plans",
             labels={"dataset": "{dataset}", "method": "{method}"},
         ),
@@ -142,13 +143,16 @@ rule plan_array:
         f"{BENCHMARKS}/plan_array/{{dataset}}/{{method}}.tsv"
     conda:
         ENV
-    threads: data_threads
+    threads: NEEDS.threads
     resources:
-        mem_mb=data_memory,
-        runtime=data_minutes,
+        mem_mb=NEEDS.memory,
+        runtime=NEEDS.minutes,
     params:
-        settings=plan_settings,
-        code=method_code("moorage.study.plan"),
+        settings=WIRING.plan,
+        sources=WIRING.sources,
+        stamp=WIRING.source_stamp,
+        code=code_hash("moorage.study.plan"),
+        method=WIRING.method_stamp,
     shell:
         "python -m moorage.workflow plan_array {params.settings:q}"
-        " --design={output.design:q} --sensors={output.sensors:q} {input.files:q} >{log:q} 2>&1"
+        " --design={output.design:q} --sensors={output.sensors:q} {params.sources:q} >{log:q} 2>&1"

@@ -19,18 +19,18 @@ rule download_iap:
         mem_mb=small_memory,
         runtime=lambda wildcards, attempt: 60 * attempt,
     params:
-        settings=download_settings,
+        settings=WIRING.download,
     shell:
         "python -m moorage.workflow fetch_month {params.settings:q} --out={output:q} >{log:q} 2>&1"
 
 
 rule record_checksums:
     input:
-        source_files,
+        WIRING.downloads,
     output:
         report(
             f"{OUT}/checksums/{{dataset}}.csv",
-            caption="../report/checksums.rst",
+            caption="../captions/checksums.rst",
             category="Provenance",
         ),
     log:
@@ -51,8 +51,7 @@ rule record_checksums:
 
 rule convert_to_zarr:
     input:
-        files=source_files,
-        side=side_files,
+        downloads=WIRING.downloads,
     output:
         directory(STORE),
     log:
@@ -61,15 +60,17 @@ rule convert_to_zarr:
         f"{BENCHMARKS}/convert_to_zarr/{{dataset}}.tsv"
     conda:
         ENV
-    threads: data_threads
+    threads: NEEDS.threads
     resources:
-        mem_mb=data_memory,
-        runtime=data_minutes,
+        mem_mb=NEEDS.memory,
+        runtime=NEEDS.minutes,
     params:
-        settings=convert_settings,
+        settings=WIRING.conversion,
+        sources=WIRING.sources,
+        stamp=WIRING.source_stamp,
         code=code_hash("moorage.study.convert"),
     shell:
-        "python -m moorage.workflow convert_to_zarr {params.settings:q} --out={output:q} {input.files:q} >{log:q} 2>&1"
+        "python -m moorage.workflow convert_to_zarr {params.settings:q} --out={output:q} {params.sources:q} >{log:q} 2>&1"
 
 
 rule inject_noise:
@@ -82,15 +83,15 @@ rule inject_noise:
     benchmark:
         f"{BENCHMARKS}/inject_noise/{{dataset}}/{{noise}}/{{fold}}.tsv"
     group:
-        preparation_group
+        NEEDS.preparation_group
     conda:
         ENV
-    threads: data_threads
+    threads: NEEDS.threads
     resources:
-        mem_mb=data_memory,
-        runtime=data_minutes,
+        mem_mb=NEEDS.memory,
+        runtime=NEEDS.minutes,
     params:
-        settings=noise_settings,
+        settings=WIRING.noise,
         code=code_hash("moorage.study.records"),
     shell:
         "python -m moorage.workflow inject_noise {params.settings:q} --store={input:q} --out={output:q} >{log:q} 2>&1"

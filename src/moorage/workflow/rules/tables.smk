@@ -1,12 +1,13 @@
 rule aggregate:
     input:
-        trials=for_each_trial(f"{OUT}/trials/{TRIAL}"),
+        trials=WIRING.trials(),
         baselines=expand(BASELINE, dataset=STUDY.datasets, fold=STUDY.noises_by_fold),
     output:
         summary=report(
-            f"{OUT}/summary.csv", caption="../report/summary.rst", category="Tables"
+            f"{OUT}/summary.csv", caption="../captions/summary.rst", category="Tables"
         ),
         snapshots=f"{OUT}/snapshots.csv",
+        draws=f"{OUT}/draws.csv",
         sensors=f"{OUT}/sensors.csv",
         history=f"{OUT}/history.csv",
     log:
@@ -14,7 +15,7 @@ rule aggregate:
     benchmark:
         f"{BENCHMARKS}/aggregate.tsv"
     group:
-        output_group
+        NEEDS.output_group
     conda:
         ENV
     threads: 1
@@ -27,24 +28,27 @@ rule aggregate:
     shell:
         "python -m moorage.workflow aggregate {params.settings:q} --summary={output.summary:q}"
         " --snapshots={output.snapshots:q} --sensors={output.sensors:q} --history={output.history:q}"
-        " {input.trials:q} >{log:q} 2>&1"
+        " --draws={output.draws:q} {input.trials:q} >{log:q} 2>&1"
 
 
 rule judge_claims:
     input:
         summary=f"{OUT}/summary.csv",
+        draws=f"{OUT}/draws.csv",
         snapshots=f"{OUT}/snapshots.csv",
         history=f"{OUT}/history.csv",
     output:
         report(
-            f"{OUT}/verdicts.csv", caption="../report/verdicts.rst", category="Tables"
+            f"{OUT}/verdicts.csv",
+            caption="../captions/verdicts.rst",
+            category="Tables",
         ),
     log:
         f"{LOGS}/judge_claims.log",
     benchmark:
         f"{BENCHMARKS}/judge_claims.tsv"
     group:
-        output_group
+        NEEDS.output_group
     conda:
         ENV
     threads: 1
@@ -52,25 +56,26 @@ rule judge_claims:
         mem_mb=small_memory,
         runtime=small_minutes,
     params:
-        settings=verdict_settings,
+        settings=WIRING.verdicts,
         code=code_hash("moorage.study.verdicts"),
     shell:
         "python -m moorage.workflow judge_claims {params.settings:q} --summary={input.summary:q}"
-        " --snapshots={input.snapshots:q} --history={input.history:q} --out={output:q} >{log:q} 2>&1"
+        " --snapshots={input.snapshots:q} --history={input.history:q} --draws={input.draws:q}"
+        " --out={output:q} >{log:q} 2>&1"
 
 
 rule record_run:
     input:
-        trials=for_each_trial(f"{OUT}/trials/{TRIAL}"),
+        trials=WIRING.trials(),
     output:
         timings=report(
             f"{OUT}/timings.csv",
-            caption="../report/timings.rst",
+            caption="../captions/timings.rst",
             category="Provenance",
         ),
         versions=report(
             f"{OUT}/versions.csv",
-            caption="../report/versions.rst",
+            caption="../captions/versions.rst",
             category="Provenance",
         ),
     log:
@@ -78,7 +83,7 @@ rule record_run:
     benchmark:
         f"{BENCHMARKS}/record_run.tsv"
     group:
-        output_group
+        NEEDS.output_group
     conda:
         ENV
     threads: 1

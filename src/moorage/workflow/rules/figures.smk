@@ -1,10 +1,10 @@
 rule plot_errors:
     input:
-        chart_table,
+        WIRING.chart_table,
     output:
         report(
             f"{OUT}/figures/{{dataset}}/{{chart}}.png",
-            caption="../report/chart.rst",
+            caption="../captions/chart.rst",
             category="Errors",
             labels={"dataset": "{dataset}", "chart": "{chart}"},
         ),
@@ -15,7 +15,7 @@ rule plot_errors:
     wildcard_constraints:
         chart="snapshots|folds|sensors|objective|mcc_vs_mse",
     group:
-        output_group
+        NEEDS.output_group
     conda:
         ENV
     threads: 1
@@ -23,7 +23,7 @@ rule plot_errors:
         mem_mb=small_memory,
         runtime=small_minutes,
     params:
-        settings=chart_settings,
+        settings=WIRING.chart,
         code=code_hash("moorage.plots.study_errors"),
     shell:
         "python -m moorage.workflow plot_errors {params.settings:q} --table={input:q} --out={output:q} >{log:q} 2>&1"
@@ -31,11 +31,11 @@ rule plot_errors:
 
 rule plot_maps:
     input:
-        map_files,
+        WIRING.map_files,
     output:
         rebuilt=report(
             f"{OUT}/figures/{{dataset}}/maps_{{noise}}.png",
-            caption="../report/maps.rst",
+            caption="../captions/maps.rst",
             category="Maps",
             labels={
                 "dataset": "{dataset}",
@@ -45,7 +45,7 @@ rule plot_maps:
         ),
         cells=report(
             f"{OUT}/figures/{{dataset}}/cells_{{noise}}.png",
-            caption="../report/cells.rst",
+            caption="../captions/cells.rst",
             category="Maps",
             labels={
                 "dataset": "{dataset}",
@@ -58,15 +58,15 @@ rule plot_maps:
     benchmark:
         f"{BENCHMARKS}/plot_maps/{{dataset}}/{{noise}}.tsv"
     group:
-        output_group
+        NEEDS.output_group
     conda:
         ENV
     threads: 1
     resources:
-        mem_mb=data_memory,
+        mem_mb=NEEDS.memory,
         runtime=small_minutes,
     params:
-        settings=map_settings,
+        settings=WIRING.maps,
         code=code_hash("moorage.plots.study_maps"),
     shell:
         "python -m moorage.workflow plot_maps {params.settings:q}"
