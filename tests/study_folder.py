@@ -2,8 +2,10 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +32,7 @@ class StudyFolder:
             self.command(config, *arguments),
             {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT},
         )
-        return subprocess.run(command, **output, text=True, env=os.environ | environment, timeout=900)
+        return subprocess.run(command, **output, text=True, env=os.environ | environment, timeout=400)
 
     def run(self, config, *arguments, **environment):
         """The jobs that ran, or would run, as (rule, *wildcard values)."""
@@ -41,6 +43,14 @@ class StudyFolder:
             (rule, *re.findall(r"=([^,\n]+)", "".join(re.findall(r"wildcards: .*", details))))
             for rule, details in jobs
         }
+
+    def kill_when(self, config, condition, *arguments):
+        """Start a run, and kill it and its jobs as soon as `condition()` holds."""
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(self.command(config, *arguments), start_new_session=True, **quiet) as run:
+            while run.poll() is None and not condition():
+                time.sleep(0.01)
+            os.killpg(run.pid, signal.SIGKILL)
 
     def result(self, name):
         return self.folder / "results" / "study" / name

@@ -9,7 +9,7 @@ from pathlib import Path
 from moorage.errors import InputError
 from moorage.files import atomic_path
 
-# pyproject.toml copies the same names into the wheel, and envs/ too, which a study need not have.
+# pyproject.toml copies the same names into the wheel.
 PARTS = ("Snakefile", "workflow", "config", "profiles", ".snakemake-workflow-catalog.yml")
 BACKUP = "workflow-0.1.0"
 # What moorage 0.1.0 copied into a study, and the package now holds or has changed.

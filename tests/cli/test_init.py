@@ -28,5 +28,5 @@ def test_init_keeps_what_is_there(run, tmp_path):
 
 def test_the_wheel_carries_every_part_of_the_template():
     wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
-    assert wheel["force-include"] == {part: f"moorage/study_template/{part}" for part in (*PARTS, "envs")}
+    assert wheel["force-include"] == {part: f"moorage/study_template/{part}" for part in PARTS}
     assert all((ROOT / part).exists() for part in PARTS)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moorage.errors import InputError
+from moorage.study.config.study import FoldEntry
 from moorage.study.folds import Holdout, blocked, parse_fold, split
 
 
@@ -19,6 +20,16 @@ def test_blocks_test_each_snapshot_once_in_order_and_never_train_on_it(blocks, c
 def test_a_holdout_trains_on_the_first_snapshots():
     train, test = split(parse_fold(Holdout(3).name), 5)
     assert (list(train), list(test)) == ([0, 1, 2], [3, 4])
+
+
+@pytest.mark.parametrize(
+    ("entry", "trained"), [({"holdout": 0.7}, 21), ({"until": 1997}, 12), ({"until": "1998-02"}, 14)]
+)
+def test_a_share_or_a_date_ends_the_training(entry, trained):
+    dates = [f"{1997 + month // 12}-{month % 12 + 1:02}-15" for month in range(30)]
+    (fold,) = FoldEntry(**entry).folds
+    train, test = split(parse_fold(fold.name), 30, dates)
+    assert (list(train), list(test)) == (list(range(trained)), list(range(trained, 30)))
 
 
 def test_a_fold_with_nothing_to_test_gives_both_numbers():

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from moorage.errors import InputError
-from moorage.study.convert import convert_to_zarr
+from moorage.study.jobs.convert import convert_to_zarr
 from moorage.study.paths import expand
 from moorage.study.records import FoldData
 

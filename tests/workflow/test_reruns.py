@@ -1,10 +1,6 @@
 """What the real workflow runs again, and that its results do not depend on how it ran."""
 
-import os
 import shutil
-import signal
-import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -102,11 +98,7 @@ def test_one_methods_code_reruns_only_that_method(file, rerun, finished, tmp_pat
 
 def test_eight_cores_a_kill_and_a_rerun_give_the_same_tables(finished, tmp_path):
     study, config = StudyFolder(tmp_path), CONFIG | {"warm_start": False}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(study.command(config, "--cores", "8"), start_new_session=True, **quiet) as run:
-        while run.poll() is None and not any(study.result("trials").glob("d/*/z/holdout42")):
-            time.sleep(0.01)
-        os.killpg(run.pid, signal.SIGKILL)
+    study.kill_when(config, lambda: any(study.result("trials").glob("d/*/z/holdout42")), "--cores", "8")
     assert not study.result("summary.csv").exists()
     assert not of_rule(study.run(config, "--cores", "8"), "convert_to_zarr")
     for table in ("summary.csv", "snapshots.csv", "sensors.csv", "history.csv"):

@@ -8,10 +8,10 @@ import xarray as xr
 from study_folder import OSTIA, StudyFolder, of_rule
 
 import moorage
-from moorage.study.convert import convert_to_zarr
+from moorage.study.jobs.convert import convert_to_zarr
+from moorage.study.jobs.search import search_parameters
 from moorage.study.paths import expand
 from moorage.study.records import FoldData, inject_noise
-from moorage.study.search import search_parameters
 
 NOISE = {"kind": "uniform", "fraction": 0.2, "snr_db": 60, "readings": {}}
 

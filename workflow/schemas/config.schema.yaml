@@ -378,20 +378,37 @@ $defs:
         - type: 'null'
         default: null
         title: Units
+      moorings:
+        anyOf:
+        - $ref: '#/$defs/Moorings'
+        - type: 'null'
+        default: null
     title: Dataset
     type: object
   FoldEntry:
     additionalProperties: false
-    description: 'One way to split the record: give `holdout` or `blocked`.'
+    description: 'One way to split the record: give `holdout`, `until` or `blocked`.'
     properties:
       holdout:
         anyOf:
         - ge: 2
           type: integer
+        - ge: 0.01
+          lt: 1
+          type: number
         - type: 'null'
         default: null
-        description: So many snapshots train, from the first; the rest test.
+        description: So many snapshots train, from the first, or this share of them;
+          the rest test.
         title: Holdout
+      until:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The snapshots to the end of this year, month or day train; the
+          rest test.
+        title: Until
       blocked:
         anyOf:
         - ge: 2
@@ -456,10 +473,53 @@ $defs:
         - $ref: '#/$defs/Search'
         - type: 'null'
         default: null
+      reduce:
+        anyOf:
+        - $ref: '#/$defs/Reduce'
+        - type: 'null'
+        default: null
     required:
     - name
     - label
     title: MethodEntry
+    type: object
+  Moorings:
+    additionalProperties: false
+    description: An array that is in the water. Every method uses it, and is scored
+      on its real readings.
+    properties:
+      positions:
+        description: A table with each mooring's name, lat and lon.
+        title: Positions
+        type: string
+      readings:
+        description: 'Their readings: a table, or the moorings'' own files.'
+        items:
+          type: string
+        minItems: 1
+        title: Readings
+        type: array
+      var:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: The variable in those files, if they have several.
+        title: Var
+      only:
+        anyOf:
+        - items:
+            type: string
+          minItems: 1
+          type: array
+        - type: 'null'
+        default: null
+        description: The moorings to use, by name; by default, all.
+        title: Only
+    required:
+    - positions
+    - readings
+    title: Moorings
     type: object
   Noise:
     additionalProperties: false
@@ -566,6 +626,47 @@ $defs:
         type: number
     title: Readings
     type: object
+  Reduce:
+    additionalProperties: false
+    description: 'Cut the fitted array, as `Design.reduce` does: give `remove` or
+      `budget`.'
+    properties:
+      remove:
+        anyOf:
+        - ge: 1
+          type: integer
+        - type: 'null'
+        default: null
+        title: Remove
+      budget:
+        anyOf:
+        - gt: 0
+          type: number
+        - type: 'null'
+        default: null
+        title: Budget
+      keep:
+        anyOf:
+        - items:
+            type: string
+          minItems: 1
+          type: array
+        - type: 'null'
+        default: null
+        description: The sensors that must stay.
+        title: Keep
+      running_cost:
+        anyOf:
+        - additionalProperties:
+            ge: 0
+            type: number
+          type: object
+        - type: 'null'
+        default: null
+        description: What each sensor costs; 1 unless it is listed.
+        title: Running Cost
+    title: Reduce
+    type: object
   Search:
     additionalProperties: false
     description: Choose some of the method's options on validation blocks inside each
@@ -602,6 +703,12 @@ $defs:
         le: 5
         title: Blocks
         type: integer
+      hindsight:
+        default: false
+        description: Choose on the test snapshots themselves. This flatters a method,
+          and shows a rival at its best.
+        title: Hindsight
+        type: boolean
     required:
     - space
     title: Search
@@ -684,7 +791,7 @@ properties:
     type: integer
   weights:
     default: area
-    description: How much each cell counts when the sensors are chosen.
+    description: How much each cell counts when the sensors are chosen, and in `rmse`.
     enum:
     - area
     - equal
@@ -702,6 +809,19 @@ properties:
       type: string
     title: Plans
     type: array
+  compare:
+    default: []
+    description: Methods, by label, whose designs get a paired comparison with the
+      first of them.
+    items:
+      type: string
+    title: Compare
+    type: array
+  figures:
+    default: true
+    description: Whether to draw the figures, which take most of a small study's time.
+    title: Figures
+    type: boolean
   paper:
     anyOf:
     - $ref: '#/$defs/Paper'

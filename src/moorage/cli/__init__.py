@@ -43,8 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     args = build_parser().parse_args(join_numbers(words) or ["--help"])
-    args.own_process = argv is None
-    if args.own_process:
+    if argv is None:  # the process is this command's own
         spare_collections()
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a terminal may lack × or °
     try:

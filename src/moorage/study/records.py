@@ -18,7 +18,7 @@ from moorage.field.matrix import LOAD_VALUES
 from moorage.files import atomic_path
 from moorage.study.draws import derive_seed
 from moorage.study.folds import parse_fold, split
-from moorage.study.noise import NoiseDraw, corrupt_readings, draw_noise
+from moorage.study.noise import NoiseDraw, draw_noise
 
 NOISE_FORMAT = 1
 
@@ -59,16 +59,15 @@ class FoldData:
         draws = self.noise["training"]
         return xr.Dataset({name: NoiseDraw(**draws[name]).apply(clean) for name, clean in self.clean.items()})
 
-    def rebuild(self, design: Any) -> xr.Dataset:
-        """The test snapshots, from the design's readings of them with this noise's faults."""
-        readings = design.sample(as_field(self.test))
-        faulty = corrupt_readings(readings, **self.noise["readings"], seed=derive_seed(self.seed, "readings"))
-        return design.reconstruct(faulty)
-
 
 def as_field(record: xr.Dataset) -> xr.DataArray | xr.Dataset:
     """One variable as a DataArray, which every method takes; several as they are."""
     return record if len(record) > 1 else next(iter(record.values()))
+
+
+def dates_of(record: xr.DataArray | xr.Dataset) -> list[str]:
+    """Each snapshot's time as text, in any calendar."""
+    return list(record[time_dim(record)].to_index().astype(str))
 
 
 def split_store(store: str, fold: str) -> tuple[xr.Dataset, xr.Dataset]:
@@ -78,5 +77,5 @@ def split_store(store: str, fold: str) -> tuple[xr.Dataset, xr.Dataset]:
     small = sum(variable.size for variable in record.values()) <= LOAD_VALUES
     record = record.load() if small else xr.open_zarr(store)
     record, time = record[record.attrs["variables"]], time_dim(record)
-    train, test = split(parse_fold(fold), record.sizes[time])
+    train, test = split(parse_fold(fold), record.sizes[time], dates_of(record))
     return record.isel({time: train}), record.isel({time: slice(test[0], test[-1] + 1)})

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from moorage.data.tables import write_table
 from moorage.data.tables.cells import plain_text
-from moorage.scoring.metrics import skill
+from moorage.scoring.scores import skill
 
 TRIAL_KEYS = ["dataset", "method", "noise", "fold"]
 SCORES = ["rel_error", "rmse", "skill", "coverage", "flagged"]
+SUMMARY_COLUMNS = [*TRIAL_KEYS, "sensors", *SCORES, "placed", "draws", "variable", "promised"]
 _TEXT = dict.fromkeys([*TRIAL_KEYS, "variable", "time", "id"], str)
 
 
@@ -24,12 +26,20 @@ def read_results(path: str | Path) -> pd.DataFrame:
 
 
 def aggregate(
-    *trials: str, baselines: str, summary: str, draws: str, snapshots: str, sensors: str, history: str
+    *trials: str,
+    baselines: str,
+    summary: str,
+    parts: str,
+    draws: str,
+    snapshots: str,
+    sensors: str,
+    history: str,
 ) -> None:
     """Each trial's folder ends in dataset/method/noise/fold, and `baselines` holds dataset/fold.csv."""
     scores = _join(trials, "scores")
     tables = {
         summary: _summarise(scores, Path(baselines)),
+        parts: _summarise(_join(trials, "parts"), Path(baselines)),
         draws: scores,
         snapshots: _join(trials, "snapshots"),
         sensors: _join(trials, "sensors"),
@@ -49,12 +59,14 @@ def _join(trials: tuple[str, ...], name: str) -> pd.DataFrame:
 
 def _summarise(scores: pd.DataFrame, baselines: Path) -> pd.DataFrame:
     """The median over draws, and its skill."""
+    if scores.empty:
+        return pd.DataFrame(columns=SUMMARY_COLUMNS)
     grouped = scores.drop(columns="draw").groupby([*TRIAL_KEYS, "sensors", "variable"], sort=False)
     summary = grouped.median().assign(draws=grouped.size()).reset_index()
     floors = {
         (dataset, fold): read_results(baselines / dataset / f"{fold}.csv").set_index("variable")["rmse"]
         for dataset, fold in set(zip(summary["dataset"], summary["fold"], strict=True))
     }
-    floor = [floors[row.dataset, row.fold][row.variable] for row in summary.itertuples()]
+    floor = [floors[row.dataset, row.fold].get(row.variable, np.nan) for row in summary.itertuples()]
     summary["skill"] = skill(summary["rmse"], floor).round(6)
-    return summary.reindex(columns=[*TRIAL_KEYS, "sensors", *SCORES, "placed", "draws", "variable"])
+    return summary.reindex(columns=SUMMARY_COLUMNS)

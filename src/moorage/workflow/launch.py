@@ -30,15 +30,19 @@ def load_study(*_: object) -> NoReturn:
     sys.exit("moorage: error: this study's rules are from moorage 0.1.0; run `moorage init --upgrade .` here")
 
 
-def own_or_default(name: str) -> str:
-    """The study folder's file of this name, if it has one, or else the one that ships with moorage."""
-    return str(Path(name).absolute() if Path(name).exists() else template_root() / name)
+def conda_environment() -> str:
+    """The study folder's own, if it has one, or else the one that ships with moorage."""
+    own = Path("envs", "moorage.yaml")
+    return str(own.absolute() if own.exists() else Path(__file__).parent / own)
 
 
 def default_config() -> str:
     """With no --configfile, a report is of the study that ran last, and a run is of config/config.yaml."""
     reporting = any(word.split("=")[0] in ("--report", "--reporter") for word in sys.argv)
-    return str(_LAST_CONFIG) if reporting and _LAST_CONFIG.exists() else own_or_default("config/config.yaml")
+    own = Path("config", "config.yaml")
+    if reporting and _LAST_CONFIG.exists():
+        return str(_LAST_CONFIG)
+    return str(own if own.exists() else template_root() / own)
 
 
 def remember_config(config: Mapping[str, Any], study: Study) -> None:

@@ -43,7 +43,9 @@ class Wiring:
         files += [f"checksums/{name}.csv" for name, dataset in study.datasets.items() if dataset.iap]
         if study.trials():
             files += ["summary.csv", "timings.csv", "versions.csv", *["verdicts.csv"] * bool(study.paper)]
-            figures = [*self._charts(), *(f"maps_{noise}" for noise in study.noises_by_fold[self.main_fold])]
+            noises = study.noises_by_fold[self.main_fold]
+            files += [f"comparisons/{name}/{n}" for name in study.datasets for n in noises if study.compare]
+            figures = [*self._charts(), *(f"maps_{noise}" for noise in noises)] if study.figures else []
             files += [f"figures/{name}/{figure}.png" for name in study.datasets for figure in figures]
         return [f"{self.out}/{file}" for file in files]
 
@@ -85,6 +87,9 @@ class Wiring:
     def conversion(self, wildcards: Any) -> str:
         return settings(selection=self.study.datasets[wildcards.dataset].selection())
 
+    def baseline(self, wildcards: Any) -> str:
+        return settings(fold=wildcards.fold, weights=self.study.weights)
+
     def noise(self, wildcards: Any) -> str:
         seed = derive_seed(self.study.seed, wildcards.dataset, wildcards.noise, wildcards.fold)
         return settings(fold=wildcards.fold, noise=self.study.noises[wildcards.noise].model_dump(), seed=seed)
@@ -97,9 +102,11 @@ class Wiring:
         return [f"{self.out}/compiled/{name}"] * is_compiled(name)
 
     def method_stamp(self, wildcards: Any) -> tuple[str, str]:
-        """Of the method's code, and of the files of its constraints."""
+        """Of the method's code, and of the files of its constraints and moorings."""
         entry = self.study.entries[wildcards.method]
-        return method_hash(entry.name), stamp(entry.constraints.files().values())
+        moorings = self.study.datasets[wildcards.dataset].moorings
+        files = [*entry.constraints.files().values(), *(moorings.files() if moorings else ())]
+        return method_hash(entry.name), stamp(files)
 
     def searched(self, wildcards: Any) -> list[str]:
         searched = self.study.entries[wildcards.method].search
@@ -117,6 +124,18 @@ class Wiring:
             keep_design=wildcards.fold in self.study.main_folds,
         )
 
+    def reconstruction(self, wildcards: Any) -> str:
+        name = self.study.entries[wildcards.method].name
+        return settings(method=name, moorings=self._moorings(wildcards), snapshot=self.study.snapshot)
+
+    def compared(self, wildcards: Any) -> list[str]:
+        trials = (TRIAL.format(**wildcards, method=m, fold=self.main_fold) for m in self.study.compare)
+        return [f"{self.out}/trials/{trial}" for trial in trials]
+
+    def comparison(self, wildcards: Any) -> str:
+        methods = {label: self.study.entries[label].name for label in self.study.compare}
+        return settings(fold=self.main_fold, methods=methods, moorings=self._moorings(wildcards))
+
     def plan(self, wildcards: Any) -> str:
         return settings(
             selection=self.study.datasets[wildcards.dataset].selection(),
@@ -132,7 +151,13 @@ class Wiring:
             "weights": self.study.weights,
             "options": dict(sorted(entry.options.items())),
             "constraints": entry.constraints.arguments(),
+            "reduce": entry.reduce.model_dump(exclude_none=True) if entry.reduce else {},
+            "moorings": self._moorings(wildcards),
         }
+
+    def _moorings(self, wildcards: Any) -> dict[str, Any]:
+        moorings = self.study.datasets[wildcards.dataset].moorings
+        return moorings.model_dump(exclude_none=True) if moorings else {}
 
     # Tables and figures
 

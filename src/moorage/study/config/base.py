@@ -50,7 +50,8 @@ def _as_number(value: Any) -> Any:
     return float(value) if is_number else value
 
 
-Name = Annotated[str, BeforeValidator(_as_text), AfterValidator(_safe_name)]
+Text = Annotated[str, BeforeValidator(_as_text)]
+Name = Annotated[Text, AfterValidator(_safe_name)]
 Whole = Annotated[int, BeforeValidator(_no_yes_or_no)]
 Number = Annotated[float, BeforeValidator(_no_yes_or_no)]
 OptionValue = Annotated[Any, BeforeValidator(_as_number)]

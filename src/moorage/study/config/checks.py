@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
@@ -14,7 +14,7 @@ from moorage import __version__
 from moorage.errors import InputError
 from moorage.files import atomic_path
 from moorage.methods import find_method, parse_options
-from moorage.study.config.datasets import Dataset
+from moorage.study.config.datasets import Dataset, Moorings
 from moorage.study.config.methods import MethodEntry
 from moorage.study.config.study import Study
 from moorage.study.folds import parse_fold, split
@@ -30,6 +30,7 @@ class Extent:
     sites: int  # that have data; exact only when it is below the study's largest sensor count
     layers: int = 1
     located: bool = True
+    dates: Sequence[str] = ()
 
 
 def check_study(study: Study, cache: Path) -> dict[str, Extent]:
@@ -39,7 +40,7 @@ def check_study(study: Study, cache: Path) -> dict[str, Extent]:
             study.codec.check()
     for method in study.methods:
         with _at(f"methods.{method.label}"):
-            _check_method(method, min(study.sensors + study.sweep))
+            _check_method(method, study)
     for name, noise in study.noises.items():
         faulty, fewest = noise.readings.missing + noise.readings.spiked, min(study.sensors + study.sweep)
         if faulty > fewest:
@@ -50,6 +51,8 @@ def check_study(study: Study, cache: Path) -> dict[str, Extent]:
             most = max(study.sensors + study.sweep)
             extents[name] = _archive_extent(dataset) if dataset.iap else _file_extent(dataset, most, cache)
             _check_fit(study, extents[name])
+            if dataset.moorings:
+                _check_moorings(study, dataset.moorings)
     return extents
 
 
@@ -61,11 +64,28 @@ def _at(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from error
 
 
-def _check_method(method: MethodEntry, fewest: int) -> None:
+def _check_moorings(study: Study, moorings: Moorings) -> None:
+    if max(study.sensors + study.sweep):
+        raise InputError(
+            "its `moorings` have real readings, and new sensors would have none; set `sensors: 0`"
+        )
+    for name, noise in study.noises.items():
+        if noise.readings.missing or noise.readings.spiked:
+            raise InputError(f"its `moorings` have real readings, so leave `readings` out of noises.{name}")
+    for method in study.methods:
+        if method.constraints.existing is not None or not find_method(method.name).constraints:
+            raise InputError(f"{method.label} must take its `existing` sensors from `moorings`, and cannot")
+    moorings.table()
+
+
+def _check_method(method: MethodEntry, study: Study) -> None:
     constraints = method.constraints.arguments()
     if constraints and not find_method(method.name).constraints:
         raise InputError(f"{method.name} cannot honour {', '.join(constraints)}; use robust")
-    if fewest == 0 and "existing" not in constraints and method.name != "climatology":
+    if method.reduce and not find_method(method.name).constraints:
+        raise InputError(f"{method.name} cannot `reduce` an array; use robust")
+    in_the_water = "existing" in constraints or all(dataset.moorings for dataset in study.datasets.values())
+    if 0 in study.sensors + study.sweep and not in_the_water and method.name != "climatology":
         raise InputError("0 sensors needs the constraint `existing`; give a count of 1 or more")
     if method.options:
         parse_options(method.name, method.options)
@@ -81,7 +101,9 @@ def _check_fit(study: Study, extent: Extent) -> None:
     most = max(study.sensors + study.sweep)
     if most > extent.sites:
         raise InputError(f"{most} sensors were asked for, but it has only {extent.sites} cells with data")
-    tested = {fold: len(split(parse_fold(fold), extent.snapshots)[1]) for fold in study.noises_by_fold}
+    tested = {
+        fold: len(split(parse_fold(fold), extent.snapshots, extent.dates)[1]) for fold in study.noises_by_fold
+    }
     for fold in study.main_folds[:1]:
         if not -tested[fold] <= study.snapshot < tested[fold]:
             raise InputError(
@@ -117,11 +139,12 @@ def _archive_extent(dataset: Dataset) -> Extent:
         )
     sites = int(north - south + 1) * int(((east - west) % 360 or 360) + 1)
     layers = len(dataset.depth) if isinstance(dataset.depth, list) else 1
-    return Extent(len(dataset.iap.months), len(dataset.iap.months) * sites * layers, sites, layers)
+    months = dataset.iap.months
+    return Extent(len(months), len(months) * sites * layers, sites, layers, dates=months)
 
 
 def _file_extent(dataset: Dataset, most: int, cache: Path) -> Extent:
-    key = json.dumps([__version__, dataset.stamp(), dataset.selection(), most])
+    key = json.dumps([__version__, list(Extent.__annotations__), dataset.stamp(), dataset.selection(), most])
     note = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json"
     if not note.exists():
         extent = _measure(files_at(dataset.path or []), dataset, most)
@@ -134,6 +157,7 @@ def _measure(files: list[str], dataset: Dataset, most: int) -> Extent:
     from moorage.data.open import open_field
     from moorage.field.axes import lat_lon_names, time_dim
     from moorage.field.layout import variables_of
+    from moorage.study.records import dates_of
 
     variables = list(variables_of(open_field(files, **dataset.selection())).values())
     field, time, names = variables[0], time_dim(variables[0]), lat_lon_names(variables[0])
@@ -144,4 +168,6 @@ def _measure(files: list[str], dataset: Dataset, most: int) -> Extent:
     if sites < most:
         sites = int(field.notnull().any(others).sum())
     layers = len(variables) * prod(field.sizes[dim] for dim in others if dim != time)
-    return Extent(field.sizes[time], len(variables) * field.size, sites, layers, names is not None)
+    return Extent(
+        field.sizes[time], len(variables) * field.size, sites, layers, names is not None, dates_of(field)
+    )

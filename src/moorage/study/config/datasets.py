@@ -2,13 +2,17 @@
 
 import datetime
 import os
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from moorage.data import iap
-from moorage.study.config.base import Box, Number, OneOrMore, Section, Whole
+from moorage.errors import InputError
+from moorage.study.config.base import Box, Number, OneOrMore, Section, Text, Whole
 from moorage.study.paths import expand, files_at, stamp
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def _date_as_text(value: Any) -> Any:
@@ -47,6 +51,31 @@ class Archive(Section):
         return iap.months(self.first, self.last)
 
 
+class Moorings(Section):
+    """An array that is in the water. Every method uses it, and is scored on its real readings."""
+
+    positions: str
+    """A table with each mooring's name, lat and lon."""
+    readings: OneOrMore[str]
+    """Their readings: a table, or the moorings' own files."""
+    var: str | None = None
+    """The variable in those files, if they have several."""
+    only: OneOrMore[Text] | None = None
+    """The moorings to use, by name; by default, all."""
+
+    def table(self) -> "pd.DataFrame":
+        """The positions of the moorings that are used, by name."""
+        from moorage.data.sites import read_sites
+
+        positions = read_sites(files_at([self.positions])[0])
+        if unknown := [name for name in self.only or () if name not in positions.index]:
+            raise InputError(f"moorings.only: {self.positions} has no mooring {unknown[0]!r}")
+        return positions.loc[self.only] if self.only else positions
+
+    def files(self) -> list[str]:
+        return files_at([self.positions, *self.readings])
+
+
 class Dataset(Section):
     """A record to study: files at `path`, or an `iap` download. The rest is as in `moorage.open_field`."""
 
@@ -64,6 +93,7 @@ class Dataset(Section):
     mask_var: str | None = None
     stations: str | None = None
     units: str | None = None
+    moorings: Moorings | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -85,4 +115,7 @@ class Dataset(Section):
 
     def selection(self) -> dict[str, Any]:
         """The arguments of `open_field`, but for the paths."""
-        return self.model_dump(exclude={"path", "iap", "title"}, exclude_none=True) | self.side_files()
+        return (
+            self.model_dump(exclude={"path", "iap", "title", "moorings"}, exclude_none=True)
+            | self.side_files()
+        )

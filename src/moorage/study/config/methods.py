@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from moorage.methods import find_method
-from moorage.study.config.base import Box, Name, Number, OneOrMore, OptionValue, Section, Whole
+from moorage.study.config.base import Box, Name, Number, OneOrMore, OptionValue, Section, Text, Whole
 from moorage.study.paths import files_at
 
 NAMED_INDICES = ("nino34",)
@@ -55,6 +55,8 @@ class Search(Section):
     """How many settings `bayes` tries."""
     blocks: Annotated[Whole, Field(ge=1, le=5)] = 2
     """How many fifths of the training data validate, the last ones, one at a time."""
+    hindsight: bool = False
+    """Choose on the test snapshots themselves. This flatters a method, and shows a rival at its best."""
 
     @model_validator(mode="after")
     def _log_scale(self) -> Self:
@@ -67,9 +69,25 @@ class Search(Section):
 
     @property
     def fits(self) -> int:
-        return self.blocks + self.blocks * (
-            self.trials if self.strategy == "bayes" else prod(map(len, self.space.values()))
-        )
+        settings = self.trials if self.strategy == "bayes" else prod(map(len, self.space.values()))
+        return (1 + settings) * (1 if self.hindsight else self.blocks)
+
+
+class Reduce(Section):
+    """Cut the fitted array, as `Design.reduce` does: give `remove` or `budget`."""
+
+    remove: Annotated[Whole, Field(ge=1)] | None = None
+    budget: Annotated[Number, Field(gt=0)] | None = None
+    keep: OneOrMore[Text] | None = None
+    """The sensors that must stay."""
+    running_cost: dict[Text, Annotated[Number, Field(ge=0)]] | None = None
+    """What each sensor costs; 1 unless it is listed."""
+
+    @model_validator(mode="after")
+    def _one_limit(self) -> Self:
+        if (self.remove is None) == (self.budget is None):
+            raise ValueError("give either `remove` or `budget`")
+        return self
 
 
 class MethodEntry(Section):
@@ -81,6 +99,7 @@ class MethodEntry(Section):
     options: dict[str, OptionValue] = Field(default_factory=dict)
     constraints: Constraints = Constraints()
     search: Search | None = None
+    reduce: Reduce | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -10,20 +10,22 @@ from pydantic import Field, model_validator
 
 from moorage.methods import find_method
 from moorage.study.codec.config import CodecStudy
-from moorage.study.config.base import Name, OneOrMore, Section, Whole
-from moorage.study.config.datasets import Dataset
+from moorage.study.config.base import Name, Number, OneOrMore, Section, Whole
+from moorage.study.config.datasets import Dataset, Date
 from moorage.study.config.methods import MethodEntry
 from moorage.study.config.noises import Noise
-from moorage.study.folds import Fold, Holdout, blocked
+from moorage.study.folds import Fold, Holdout, Share, Until, blocked
 
 Count = Annotated[Whole, Field(ge=0)]
 
 
 class FoldEntry(Section):
-    """One way to split the record: give `holdout` or `blocked`."""
+    """One way to split the record: give `holdout`, `until` or `blocked`."""
 
-    holdout: Annotated[Whole, Field(ge=2)] | None = None
-    """So many snapshots train, from the first; the rest test."""
+    holdout: Annotated[Whole, Field(ge=2)] | Annotated[Number, Field(ge=0.01, lt=1)] | None = None
+    """So many snapshots train, from the first, or this share of them; the rest test."""
+    until: Annotated[Date, Field(pattern=r"^\d{4}(-\d\d){0,2}$")] | None = None
+    """The snapshots to the end of this year, month or day train; the rest test."""
     blocked: Annotated[Whole, Field(ge=2, le=1000)] | None = None
     """So many contiguous blocks, each tested in turn."""
     noises: OneOrMore[Name] | None = None
@@ -33,13 +35,15 @@ class FoldEntry(Section):
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if (self.holdout is None) == (self.blocked is None):
-            raise ValueError("give `holdout` or `blocked`, each on a line of its own: - holdout: 42")
+        if [self.holdout, self.until, self.blocked].count(None) != 2:
+            raise ValueError("give `holdout`, `until` or `blocked`, each on a line of its own: - holdout: 42")
         return self
 
     @property
     def folds(self) -> list[Fold]:
-        return [Holdout(self.holdout)] if self.holdout else list(blocked(self.blocked or 0))
+        if self.holdout:
+            return [Holdout(int(self.holdout)) if self.holdout > 1 else Share(100 * self.holdout)]
+        return [Until(self.until)] if self.until else list(blocked(self.blocked or 0))
 
 
 class Paper(Section):
@@ -73,11 +77,15 @@ class Study(Section):
     draws: Annotated[Whole, Field(ge=1, le=1000)] = 10
     """How often a method with random sensors is run; tables give the median."""
     weights: Literal["area", "equal"] = "area"
-    """How much each cell counts when the sensors are chosen."""
+    """How much each cell counts when the sensors are chosen, and in `rmse`."""
     snapshot: Whole = -1
     """The test snapshot that the maps show, from 0; -1 is the last."""
     plans: list[Name] = []
     """Methods, by label, to fit on each whole dataset too."""
+    compare: list[Name] = []
+    """Methods, by label, whose designs get a paired comparison with the first of them."""
+    figures: bool = True
+    """Whether to draw the figures, which take most of a small study's time."""
     paper: Paper | None = None
     warm_start: bool = True
     """Fork short local jobs from one process that has the libraries imported, which saves a second a job."""
@@ -96,6 +104,10 @@ class Study(Section):
         _no_repeats([fold.name for entry in self.folds for fold in entry.folds], "folds", "remove one")
         _no_repeats(self.sensors, "sensors", "remove one")
         _all_known(self.plans, labels, "plans")
+        _all_known(self.compare, self.methods_by_fold[self.main_folds[0]] if self.folds else (), "compare")
+        _no_repeats(self.compare, "compare", "remove one")
+        if len(self.compare) == 1:
+            raise ValueError("compare: name at least two methods")
         _all_known([name for entry in self.folds for name in entry.noises or ()], self.noises, "folds.noises")
         _all_known([name for entry in self.folds for name in entry.methods or ()], labels, "folds.methods")
         _all_known([name for _, name in self.paper or () if name], self.datasets, "paper")
@@ -118,7 +130,7 @@ class Study(Section):
     @cached_property
     def main_folds(self) -> list[str]:
         """The folds that run the sweep and keep their designs. The figures show the first."""
-        holdouts = [entry.folds[0].name for entry in self.folds if entry.holdout]
+        holdouts = [entry.folds[0].name for entry in self.folds if not entry.blocked]
         return holdouts or list(self.noises_by_fold)[:1]
 
     def counts(self, fold: str) -> list[int]:

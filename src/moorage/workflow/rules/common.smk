@@ -19,7 +19,7 @@ STORE = f"{OUT}/data/{{dataset}}.zarr"
 NOISE = f"{OUT}/noise/{{dataset}}/{{noise}}/{{fold}}.json"
 BASELINE = f"{OUT}/baselines/{{dataset}}/{{fold}}.csv"
 
-ENV = launch.own_or_default("envs/moorage.yaml")
+ENV = launch.conda_environment()
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 shell.prefix(launch.shell_prefix(IN_CONDA))
 

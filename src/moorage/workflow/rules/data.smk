@@ -68,7 +68,7 @@ rule convert_to_zarr:
         settings=WIRING.conversion,
         sources=WIRING.sources,
         stamp=WIRING.source_stamp,
-        code=code_hash("moorage.study.convert"),
+        code=code_hash("moorage.study.jobs.convert"),
     shell:
         "python -m moorage.workflow convert_to_zarr {params.settings:q} --out={output:q} {params.sources:q} >{log:q} 2>&1"
 

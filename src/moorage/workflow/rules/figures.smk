@@ -24,7 +24,7 @@ rule plot_errors:
         runtime=small_minutes,
     params:
         settings=WIRING.chart,
-        code=code_hash("moorage.plots.study_errors"),
+        code=code_hash("moorage.study.figures.errors"),
     shell:
         "python -m moorage.workflow plot_errors {params.settings:q} --table={input:q} --out={output:q} >{log:q} 2>&1"
 
@@ -67,7 +67,7 @@ rule plot_maps:
         runtime=small_minutes,
     params:
         settings=WIRING.maps,
-        code=code_hash("moorage.plots.study_maps"),
+        code=code_hash("moorage.study.figures.maps"),
     shell:
         "python -m moorage.workflow plot_maps {params.settings:q}"
         " --rebuilt={output.rebuilt:q} --cells={output.cells:q} {input:q} >{log:q} 2>&1"

@@ -7,6 +7,7 @@ rule aggregate:
             f"{OUT}/summary.csv", caption="../captions/summary.rst", category="Tables"
         ),
         snapshots=f"{OUT}/snapshots.csv",
+        parts=f"{OUT}/parts.csv",
         draws=f"{OUT}/draws.csv",
         sensors=f"{OUT}/sensors.csv",
         history=f"{OUT}/history.csv",
@@ -28,7 +29,7 @@ rule aggregate:
     shell:
         "python -m moorage.workflow aggregate {params.settings:q} --summary={output.summary:q}"
         " --snapshots={output.snapshots:q} --sensors={output.sensors:q} --history={output.history:q}"
-        " --draws={output.draws:q} {input.trials:q} >{log:q} 2>&1"
+        " --parts={output.parts:q} --draws={output.draws:q} {input.trials:q} >{log:q} 2>&1"
 
 
 rule judge_claims:

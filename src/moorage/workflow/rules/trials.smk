@@ -37,8 +37,8 @@ rule score_baseline:
         mem_mb=NEEDS.memory,
         runtime=NEEDS.minutes,
     params:
-        settings=lambda wildcards: settings(fold=wildcards.fold),
-        code=(code_hash("moorage.study.baseline"), method_hash("climatology")),
+        settings=WIRING.baseline,
+        code=code_hash("moorage.study.jobs.baseline"),
     shell:
         "python -m moorage.workflow score_baseline {params.settings:q} --store={input:q} --out={output:q} >{log:q} 2>&1"
 
@@ -62,7 +62,7 @@ rule search_parameters:
         runtime=NEEDS.search_minutes,
     params:
         settings=WIRING.search,
-        code=code_hash("moorage.study.search"),
+        code=code_hash("moorage.study.jobs.search"),
         method=WIRING.method_stamp,
     shell:
         "python -m moorage.workflow search_parameters {params.settings:q}"
@@ -91,7 +91,7 @@ rule select_sensors:
         runtime=NEEDS.trial_minutes,
     params:
         settings=WIRING.trial,
-        code=code_hash("moorage.study.trial"),
+        code=code_hash("moorage.study.jobs.trial"),
         method=WIRING.method_stamp,
     shell:
         "python -m moorage.workflow select_sensors {params.settings:q}"
@@ -118,11 +118,35 @@ rule reconstruct:
         mem_mb=NEEDS.memory,
         runtime=NEEDS.minutes,
     params:
-        settings=settings(snapshot=STUDY.snapshot),
-        code=code_hash("moorage.study.cell_maps"),
+        settings=WIRING.reconstruction,
+        code=code_hash("moorage.study.jobs.cell_maps"),
     shell:
         "python -m moorage.workflow reconstruct {params.settings:q}"
         " --store={input.store:q} --noise={input.noise:q} --trial={input.trial:q} --out={output:q} >{log:q} 2>&1"
+
+
+rule compare_designs:
+    input:
+        store=STORE,
+        trials=WIRING.compared,
+    output:
+        directory(f"{OUT}/comparisons/{{dataset}}/{{noise}}"),
+    log:
+        f"{LOGS}/compare_designs/{{dataset}}/{{noise}}.log",
+    benchmark:
+        f"{BENCHMARKS}/compare_designs/{{dataset}}/{{noise}}.tsv"
+    conda:
+        ENV
+    threads: NEEDS.threads
+    resources:
+        mem_mb=NEEDS.memory,
+        runtime=NEEDS.minutes,
+    params:
+        settings=WIRING.comparison,
+        code=code_hash("moorage.study.jobs.comparison", "moorage.report.comparison"),
+    shell:
+        "python -m moorage.workflow compare_designs {params.settings:q}"
+        " --store={input.store:q} --out={output:q} {input.trials:q} >{log:q} 2>&1"
 
 
 rule plan_array:
@@ -151,7 +175,7 @@ rule plan_array:
         settings=WIRING.plan,
         sources=WIRING.sources,
         stamp=WIRING.source_stamp,
-        code=code_hash("moorage.study.plan"),
+        code=code_hash("moorage.study.jobs.plan"),
         method=WIRING.method_stamp,
     shell:
         "python -m moorage.workflow plan_array {params.settings:q}"

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from moorage.design.fit import fit
 from moorage.errors import InputError
 from moorage.field.axes import time_dim
 from moorage.files import atomic_path
-from moorage.scoring.metrics import score_snapshots
-from moorage.study.baseline import climatology_of
+from moorage.scoring.baseline import climatology
+from moorage.scoring.scorer import rebuild, score
+from moorage.study.assess import everything_scored, rebuild_test
 from moorage.study.draws import derive_seed
 from moorage.study.folds import blocked, split
+from moorage.study.recipe import Recipe
 from moorage.study.records import FoldData, as_field
 
 SEARCH_FORMAT = 1
@@ -26,16 +27,20 @@ Options = dict[str, Any]
 def search_parameters(
     *, store: str, noise: str, method: dict[str, Any], search: dict[str, Any], count: int, out: str
 ) -> None:
-    """Write the best options, and all that were tried. The search sees the corrupted training data only."""
-    data = FoldData.open(store, noise)
-    blocks = list(validation_blocks(data.train, search["blocks"]))
-    seed = derive_seed(data.seed, "draw", 0)
+    """Write the best options, and all that were tried.
+
+    The search sees the corrupted training data only, unless it is made in `hindsight`.
+    """
+    data, recipe = FoldData.open(store, noise), Recipe(**method)
+    blocks = [] if search.get("hindsight") else list(validation_blocks(data.train, search["blocks"]))
+    request = (count, derive_seed(data.seed, "draw", 0))
     tried: list[dict[str, Any]] = []
 
     def error_of(options: Options) -> float:
-        chosen = {**method, "options": method["options"] | options}
+        chosen = recipe.with_options(options)
         try:
-            error = float(np.mean([validation_error(*pair, chosen, count, seed) for pair in blocks]))
+            errors = [validation_error(*pair, chosen, request) for pair in blocks]
+            error = float(np.mean(errors)) if blocks else hindsight_error(data, chosen, request)
         except InputError as refusal:  # such as a penalty so large that it leaves no sensor
             tried.append({"options": options, "error": None, "refused": str(refusal)})
             return float("inf")
@@ -65,21 +70,29 @@ def validation_blocks(train: xr.Dataset, blocks: int) -> Iterator[tuple[xr.Datas
     time = time_dim(train)
     for block in blocked(5)[-blocks:]:
         learn, check = (train.isel({time: steps}) for steps in split(block, train.sizes[time]))
-        credible = {}
+        usual = climatology(as_field(learn))
+        normal, credible = usual.reconstruct(usual.sample(as_field(check))), {}
         for name, values in check.items():
-            departure = abs(values.variable - climatology_of(learn[name], values).variable)
+            departure = abs(values.variable - normal[name].variable)
             credible[name] = values.where(departure <= CREDIBLE_DEPARTURES * departure.median(time))
         yield learn, xr.Dataset(credible)
 
 
-def validation_error(
-    learn: xr.Dataset, check: xr.Dataset, method: dict[str, Any], count: int, seed: int
-) -> float:
+def validation_error(learn: xr.Dataset, check: xr.Dataset, recipe: Recipe, request: tuple[int, int]) -> float:
     """The first variable's RMSE in a snapshot of `check`, on average."""
-    arguments = (count, method["name"], seed, method["weights"], method["options"])
-    design = fit(as_field(learn), *arguments, **method["constraints"])
-    rebuilt, name = design.reconstruct(design.sample(as_field(check))), next(iter(check))
-    return float(score_snapshots(check[name], rebuilt[name])["rmse"].mean())
+    (design,), truth = recipe.designs(as_field(learn), [request]), as_field(check)
+    first = everything_scored(design, recipe.weights)[:1]
+    return float(score(design, truth, rebuild(design, truth), scored=first).snapshots["rmse"].mean())
+
+
+def hindsight_error(data: FoldData, recipe: Recipe, request: tuple[int, int]) -> float:
+    """The first variable's RMSE on the test snapshots, as the trial will find it."""
+    (design,) = recipe.designs(as_field(data.train), [request])
+    rebuilt, first = (
+        rebuild_test(design, data, recipe.moorings),
+        everything_scored(design, recipe.weights)[:1],
+    )
+    return float(score(design, as_field(data.test), rebuilt, scored=first).table()["rmse"].item())
 
 
 def _bayes(error_of: Callable[[Options], float], space: dict[str, list[Any]], trials: int, seed: int) -> None:

@@ -1,10 +1,11 @@
 """A design for real use: fitted on a whole record, as `moorage fit` would."""
 
+from pathlib import Path
 from typing import Any
 
 from moorage.data.open import open_field
 from moorage.data.tables import write_table
-from moorage.design.fit import fit
+from moorage.study.recipe import Recipe
 
 
 def plan_array(
@@ -16,9 +17,12 @@ def plan_array(
     design: str,
     sensors: str,
 ) -> None:
-    field = open_field(files, **selection)
-    plan = fit(
-        field, count, method["name"], seed, method["weights"], method["options"], **method["constraints"]
-    )
+    """After a cut, removed.csv lies beside `sensors`, with the order of cutting."""
+    recipe = Recipe(**method)
+    (plan,) = recipe.designs(open_field(files, **selection), [(count, seed)])
+    removed = Path(sensors).with_name("removed.csv")
+    removed.unlink(missing_ok=True)
+    if recipe.reduce:
+        write_table(plan.removed, removed)
     plan.save(design)
     write_table(plan.sensors, sensors)

@@ -1,0 +1,1 @@
+"""A study's figures, drawn from its tables and maps."""
