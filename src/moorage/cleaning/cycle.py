@@ -53,6 +53,11 @@ class Cycle:
         """The regressors of the mean: a constant, the trend, and the harmonics."""
         return np.column_stack([np.ones(len(clock)), self.progress(clock), self.harmonics(clock)])
 
+    def damping(self, steps: int, step_days: float) -> np.ndarray:
+        """The share of each of `terms` that is left in a mean over `steps` steps."""
+        turns = step_days * np.r_[np.r_[1 : self.yearly + 1] / DAYS_IN_YEAR, 1 : self.daily + 1]
+        return np.r_[1, 1, np.tile(np.sinc(steps * turns) / np.sinc(turns), 2)]
+
     @property
     def seasons(self) -> int:
         return SEASONS if self.yearly or self.daily else 1

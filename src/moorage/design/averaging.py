@@ -10,89 +10,147 @@ from moorage.field.times import show_time
 
 DAY_SECONDS = 86400
 FINER = 0.75  # readings whose usual step is below this share of the design's are averaged
-SPIKE = 8.0  # a spike is this many upper-quartile deviations from its period's median
-COVERED = 0.25  # readings that span less than this share of a period do not stand for its mean
+SPIKE = 8.0  # a spike is this many median deviations from its period's median
+SPIKE_SPREADS = 2.0  # and this many standard deviations of the whole record
+COVERED = 0.25  # for a model with no error bars, readings that span less of a period do not stand for it
+PARTS = 6  # of a period, each about as long as the weather lasts
+USUAL_DAYS = (1, 14, 15, 16, 17, 28, 29, 30, 31)  # on which a month's mean is stamped
 
 
 def average_to_step(
-    values: np.ndarray, times: np.ndarray, trained: np.ndarray, step_days: float, spread: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A mean for each of the design's periods that has readings, stamped as the training record is.
+    values: np.ndarray,
+    times: np.ndarray,
+    trained: np.ndarray,
+    step_days: float,
+    spread: np.ndarray,
+    within: np.ndarray | None = None,
+    declared_days: float | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A mean for each of the design's periods that has readings, its stamp, and its sampling error.
 
     `times` are sorted dates, and `trained` are the training record's. Readings that are not finer than it
     come back as they are. `spread` is each column's natural variability: no smaller deviation is a spike.
+    `within` is the variability to assume inside a period; None for a model that cannot use an error.
     """
-    if len(times) < 2 or not np.median(_days(np.diff(times))) < FINER * step_days:
-        return values, times
-    months = round(step_days * 12 / DAYS_IN_YEAR)
-    if months and abs(step_days / (months * DAYS_IN_YEAR / 12) - 1) < 0.06:
-        periods, stamps = _by_months(times, trained, months)
-    else:
-        periods, stamps = _by_days(times, trained)
-    if len(stamps) == len(times):
-        return values, times
-    days = _days(times - times[0])
+    own_days = _own_step(times, trained, step_days, declared_days)
+    if not own_days < FINER * step_days:
+        return values, times, np.zeros(values.shape)
+    months = whole_months(step_days)
+    periods, stamps = _by_months(times, trained, months) if months else _by_days(times, trained)
+    days = days_of(times - times[0])
     # A logger that speeds up for a storm must not make the storm its month.
-    steps = pd.Series(np.diff(days, append=np.nan)).rolling(15, center=True, min_periods=1).median()
+    gaps = pd.Series(np.diff(days, prepend=-own_days)).rolling(15, min_periods=1).median().to_numpy()
+    lasting = np.minimum(gaps, step_days / 2 if len(stamps) < len(times) else own_days)
     kept = _without_spikes(values, periods, spread)
-    weights = steps.to_numpy()[:, None] * ~np.isnan(kept)
-    sums, totals = (pd.DataFrame(part).groupby(periods).sum() for part in (kept * weights, weights))
-    means = (sums / totals).to_numpy(copy=True)
+    present = ~np.isnan(kept)
+    weights = lasting[:, None] * present
+    starts = np.flatnonzero(np.diff(periods, prepend=periods[0] - 1))
+    period = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(periods)))
 
-    brief = _spans(days, ~np.isnan(values), periods) < COVERED * step_days
+    def total(by_reading: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(np.nan_to_num(by_reading.astype(float)), starts)
+
+    with np.errstate(invalid="ignore"):
+        means = total(kept * weights) / total(weights)
+        variances = total((kept - means[period]) ** 2 * weights) / total(weights)
+    part = ((days - days[starts][period]) * PARTS / step_days).astype(int).clip(max=PARTS - 1)
+    # A reading that stands for a week reaches beyond its own part.
+    covered = (total(weights) / step_days).clip(max=1)
+    reached = np.maximum(
+        sum(total(present & (part == at)[:, None]) > 0 for at in range(PARTS)) / PARTS, covered
+    )
+    if within is None:
+        means, stamps = _without_brief(means, stamps, (reached < COVERED) & ~np.isnan(means))
+        return means, stamps, np.zeros(means.shape)
+
+    # The variability inside a period is learnt from earlier periods alone, so that real time stays causal.
+    whole = reached > 0.5
+    inside = (np.cumsum(np.where(whole, variances, 0), axis=0) + within**2) / (np.cumsum(whole, axis=0) + 1)
+    missed = np.maximum((1 - reached) ** 2, (1 - covered) / total(present).clip(1))
+    return means, stamps, np.sqrt(inside * missed) * (covered < 0.9)
+
+
+def whole_months(step_days: float) -> int:
+    """How many months a step is; 0 if it is no whole number of them."""
+    months = round(step_days * 12 / DAYS_IN_YEAR)
+    return months if months and abs(step_days / (months * DAYS_IN_YEAR / 12) - 1) < 0.06 else 0
+
+
+def later_stamps(times: np.ndarray, step_days: float, count: int) -> np.ndarray:
+    """The `count` time steps that follow `times`, stamped as they are."""
+    ahead = np.arange(1, count + 1)
+    if not (months := whole_months(step_days)):
+        # A step learnt from decimal years is a little off a whole number of minutes, or of days.
+        step = round(step_days) if abs(step_days - round(step_days)) < 0.01 * step_days else step_days
+        return _later(times[-1:], ahead * round(step * 1440) / 1440 if step * 1440 > 1 else ahead * step)
+    return _stamps_in(_month_numbers(times[-1:]) + months * ahead, _usual_day(times), times)
+
+
+def _own_step(times: np.ndarray, trained: np.ndarray, step_days: float, declared: float | None) -> float:
+    """The days that each reading stands for."""
+    usual = float(np.median(days_of(np.diff(times)))) if len(times) > 1 else np.inf
+    if declared or usual < FINER * step_days or whole_months(step_days) != 1:
+        return declared or usual
+    # A ship's visits, or one day of a logger, fall on any day. A month's mean is stamped by a convention.
+    day = np.floor(days_of(times - _month_starts(_month_numbers(times), times))) + 1
+    by_convention = np.isin(day, (*USUAL_DAYS, np.floor(_usual_day(trained)) + 1)).all()
+    return step_days if by_convention or (len(day) > 1 and np.ptp(day) <= 2) else 1.0
+
+
+def _without_brief(means: np.ndarray, stamps: np.ndarray, brief: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not brief.any():
         return means, stamps
     listed = ", ".join(show_time(stamp) for stamp in stamps[brief.any(axis=1)][:5])
     problem = f"some readings span under a quarter of the design's time step (at {listed})"
     if not (usable := ~brief & ~np.isnan(means)).any():
-        warnings.warn(f"{problem}; there are no others, so they stand for the whole step", stacklevel=5)
+        warnings.warn(f"{problem}; there are no others, so they stand for the whole step", stacklevel=7)
         return means, stamps
-    warnings.warn(f"{problem}, and are left out", stacklevel=5)
+    warnings.warn(f"{problem}, and are left out", stacklevel=7)
     reached = usable.any(axis=1) | ~brief.any(axis=1)
     return np.where(usable, means, np.nan)[reached], stamps[reached]
-
-
-def _spans(days: np.ndarray, known: np.ndarray, periods: np.ndarray) -> np.ndarray:
-    """(period, sensor): from its first reading to one usual step past its last; NaN if unknown."""
-    read = pd.DataFrame(np.where(known, days[:, None], np.nan))
-    usual = (read - read.ffill().shift()).median()
-    return (read.groupby(periods).max() - read.groupby(periods).min() + usual).to_numpy()
 
 
 def _without_spikes(values: np.ndarray, periods: np.ndarray, spread: np.ndarray) -> np.ndarray:
     deviation = pd.DataFrame(
         np.abs(values - pd.DataFrame(values).groupby(periods).transform("median").to_numpy())
     )
-    in_period = deviation.groupby(periods).transform("median").to_numpy()
-    usual = np.fmax(in_period, deviation.quantile(0.75, interpolation="lower").to_numpy())
-    return np.where(deviation > np.fmax(SPIKE * usual, spread), np.nan, values)
+    usual = deviation.groupby(periods).transform("median").to_numpy()
+    return np.where(deviation > np.fmax(SPIKE * usual, SPIKE_SPREADS * spread), np.nan, values)
 
 
 def _by_months(times: np.ndarray, trained: np.ndarray, months: int) -> tuple[np.ndarray, np.ndarray]:
     """Each reading's period, and each period's stamp, for a step of whole months."""
     month, (own_month,) = _month_numbers(times), _month_numbers(trained[-1:])
-    day = np.median(_days(trained[-48:] - _month_starts(_month_numbers(trained[-48:]), trained)))
+    day = _usual_day(trained)
     # A mean over several months is stamped in its first, middle or last; years run from January.
     lead = own_month % 12 if months % 12 == 0 else 0 if day < 1 else months - 1 if day >= 27 else months // 2
     periods = (month - (own_month - lead)) // months
-    stamped = np.unique(periods) * months + own_month
-    starts, ends = _month_starts(stamped, times), _month_starts(stamped + 1, times)
-    last_day = _days(ends - starts) - 1
-    return periods, _later(starts, last_day + day % 1 if day >= 27 else np.full(len(starts), day))
+    return periods, _stamps_in(np.unique(periods) * months + own_month, day, times)
+
+
+def _usual_day(times: np.ndarray) -> float:
+    """How many days into their months recent `times` are stamped."""
+    return float(np.median(days_of(times[-48:] - _month_starts(_month_numbers(times[-48:]), times))))
+
+
+def _stamps_in(months: np.ndarray, day: float, like: np.ndarray) -> np.ndarray:
+    """That many days into each month; or on its last day, if `day` is near a month's end."""
+    starts, ends = _month_starts(months, like), _month_starts(months + 1, like)
+    return _later(starts, days_of(ends - starts) - 1 + day % 1 if day >= 27 else np.full(len(starts), day))
 
 
 def _by_days(times: np.ndarray, trained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The same for any other step. Periods start at midnight, or at the stamp if they are under a day."""
-    step = np.round(np.median(_days(np.diff(trained))) * DAY_SECONDS)
+    step = np.round(np.median(days_of(np.diff(trained))) * DAY_SECONDS)
     month = _month_numbers(trained[-1:])
-    stamp = np.round(_days(trained[-1:] - _month_starts(month, trained)) * DAY_SECONDS)
+    stamp = np.round(days_of(trained[-1:] - _month_starts(month, trained)) * DAY_SECONDS)
     start = stamp - stamp % DAY_SECONDS if step >= DAY_SECONDS else stamp
     origin = _month_starts(month, times)
-    periods = (np.round(_days(times - origin) * DAY_SECONDS) - start) // step
+    periods = (np.round(days_of(times - origin) * DAY_SECONDS) - start) // step
     return periods, _later(origin, (np.unique(periods) * step + stamp) / DAY_SECONDS)
 
 
-def _days(spans: np.ndarray) -> np.ndarray:
+def days_of(spans: np.ndarray) -> np.ndarray:
     return spans.astype("timedelta64[us]") / np.timedelta64(1, "D")
 
 

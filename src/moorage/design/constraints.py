@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from moorage.design.existing import locate_existing
+from moorage.design.positions import stencils
 from moorage.design.regions import values_at_sites
 from moorage.errors import InputError
 from moorage.field.area import unit_vectors
@@ -37,7 +38,7 @@ class Constraints:
 NAMES = tuple(part.name for part in fields(Constraints))
 # The parts of a `Siting` that each constraint sets.
 PARTS = {
-    "existing": ("existing", "existing_points"),
+    "existing": ("existing", "existing_points", "existing_stencil", "existing_weights"),
     "exclude": ("allowed",),
     "min_spacing_km": ("min_spacing_km", "points"),
     "cost": ("cost",),
@@ -72,9 +73,13 @@ class Brief:
         for name in (name for name in PARTS if given.get(name) is not None):
             if name == "existing":
                 table = locate_existing(given[name], grid, snap_km)
+                sites, lat, lon = (table[column].to_numpy() for column in ("site", "lat", "lon"))
+                stencil, shares_of = stencils(grid, sites, lat, lon)
                 parts = {
-                    "existing": table["site"].to_numpy(),
-                    "existing_points": unit_vectors(table["lat"], table["lon"]),
+                    "existing": sites,
+                    "existing_points": unit_vectors(lat, lon),
+                    "existing_stencil": stencil,
+                    "existing_weights": shares_of,
                 }
                 names, phrase = list(table["name"]), f"{len(table)} in the water already"
             else:

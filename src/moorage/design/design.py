@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -15,17 +14,15 @@ import xarray as xr
 
 from moorage.blocks.passes import serial_blas
 from moorage.design import review
-from moorage.design.constraints import Brief, by_variable
-from moorage.design.rebuild import label_estimate
+from moorage.design.constraints import Brief
+from moorage.design.positions import degrees_near
+from moorage.design.reconstruct import reconstruct
 from moorage.design.sample import sample
-from moorage.design.spans import align_readings
 from moorage.errors import InputError
 from moorage.field.clock import clock_of
 from moorage.field.grid import Grid
 from moorage.field.layout import Field
-from moorage.methods.base import Model
-from moorage.methods.robust.model import RobustModel
-from moorage.methods.robust.plan import plan
+from moorage.methods.base import GaussianModel, Model
 from moorage.placement.siting import Siting
 
 if TYPE_CHECKING:
@@ -52,30 +49,38 @@ class Design:
     @cached_property
     def sensors(self) -> pd.DataFrame:
         """A row a sensor, indexed by id: the existing ones and then the new, each best first."""
-        sites = pd.unique(self.grid.site[self.model.sensors])
-        lat, lon = self.grid.positions(sites)
-        ids, columns = (
-            self.grid.site_ids(sites),
-            {"rank": np.arange(1, len(sites) + 1), "lat": lat, "lon": lon},
-        )
-        if isinstance(model := self.model, RobustModel):
-            own, fixed = model.sites[: len(sites)], model.siting.fixed
-            names = dict(zip(fixed, self.provenance["existing_names"], strict=True))
-            ids = [names.get(site) or default for site, default in zip(own, ids, strict=True)]
-            columns["expected_error"] = model.expected_error[1 : len(sites) + 1]
+        model, grid = self.model, self.grid
+        gaussian = isinstance(model, GaussianModel)
+        sites = grid.sites[model.plan.array] if gaussian else pd.unique(grid.site[model.sensors])
+        ids, (lat, lon) = grid.site_ids(sites), grid.positions(sites)
+        columns = {"rank": np.arange(1, len(sites) + 1), "lat": lat, "lon": lon}
+        if isinstance(model, GaussianModel):
+            plan, names = model.plan, self.provenance["existing_names"]
+            ids[: len(names)] = [name or default for name, default in zip(names, ids, strict=False)]
+            if (points := plan.siting.existing_points) is not None and grid.station_names is None:
+                lat[: len(names)], lon[: len(names)] = degrees_near(points, lon[: len(names)])
+            columns["expected_error"] = plan.expected_error[1 : len(sites) + 1]
             columns |= {
-                "existing": np.isin(own, fixed),
-                "cost": model.siting.cost_of(own),
-                "loss": model.loss,
+                "existing": np.arange(len(sites)) < len(names),
+                "cost": plan.siting.cost_of(plan.array),
+                "loss": plan.loss,
             }
         return pd.DataFrame(columns, pd.Index(ids, name="id", dtype=str))
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """For each channel, its sensor's row in `sensors`."""
+        sites, layers = self.grid.site[self.model.sensors], self.grid.layer[self.model.sensors]
+        # Two moorings may share a cell, so a sensor also begins where the layers start again.
+        begins = (np.diff(sites, prepend=-1) != 0) | (np.diff(layers, prepend=len(self.grid.layers)) <= 0)
+        return np.cumsum(begins) - 1
 
     @cached_property
     def channels(self) -> pd.DataFrame:
         """A row a column of readings: one for each sensor, or `id:layer` for each layer of each sensor."""
         grid, rows = self.grid, self.model.sensors
         sites, layers = grid.site[rows], grid.layer[rows]
-        ids = owners = list(self.sensors.index[pd.factorize(sites)[0]])
+        ids = owners = list(self.sensors.index[self.owners])
         if len(grid.layers) > 1:
             ids = [f"{owner}:{grid.layer_label(layer)}" for owner, layer in zip(owners, layers, strict=True)]
         names = [grid.layers[layer][0] for layer in layers]
@@ -100,26 +105,7 @@ class Design:
         """What the sensors would have read in `field`: (time, sensor)."""
         return sample(self, field)
 
-    def reconstruct(
-        self,
-        readings: Any,
-        reading_error: float | Mapping[str, float] | None = None,
-        units: str | None = None,
-    ) -> xr.Dataset:
-        """The field, its standard deviation (`<name>_std`, from `robust`) and `flagged`.
-
-        readings: a DataArray, DataFrame or CSV path, with a column a sensor. Any may be absent.
-        reading_error: their standard deviation in the field's units; by default, `instrument_noise`.
-        units: those of the readings, if they do not say and differ from the field's.
-        """
-        std = None
-        if reading_error is not None:
-            self.robust_model("a reading error")
-            std = by_variable(reading_error, self.grid, "reading_error")[self.channels["layer"].to_numpy()]
-        values, times = align_readings(self, readings, units)
-        with serial_blas():
-            estimate = self.model.estimate(values, clock_of(times, self.step_days), std)
-            return label_estimate(estimate, self.grid, times, list(self.channels.index))
+    reconstruct = reconstruct
 
     def replan(self, sensors: int | None = None, **constraints: Any) -> Design:
         """Another array for the same learnt field. A constraint that is not named stays; None clears one."""
@@ -129,22 +115,36 @@ class Design:
         brief = brief.changed(constraints, self.grid, self.weights)
         check_count(count, brief.siting)
         with serial_blas():
-            model = plan(model.modes, self.weights, brief.siting, count, self.provenance["seed"])
-        changes = {"sensors": count, "constraints": brief.phrases, "existing_names": brief.names}
+            model = model.replanned(self.weights, brief.siting, count, self.provenance["seed"])
+        changes = {
+            "sensors": count,
+            "constraints": brief.phrases,
+            "existing_names": ranked_names(model, brief.names),
+        }
         return replace(
-            self, model=model, usual_readings=model.usual_readings(), provenance=self.provenance | changes
+            self, model=model, usual_readings=usual_readings(model), provenance=self.provenance | changes
         )
 
     @property
     def has_error_model(self) -> bool:
-        return isinstance(self.model, RobustModel)
+        return isinstance(self.model, GaussianModel)
 
-    def robust_model(self, purpose: str) -> RobustModel:
-        if not isinstance(self.model, RobustModel):
+    def robust_model(self, purpose: str) -> GaussianModel:
+        if not isinstance(self.model, GaussianModel):
             raise InputError(
                 f"{purpose} needs a design by the method robust, and this one is by {self.method}"
             )
         return self.model
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """What the fit chose on held-out blocks of the record, in words."""
+        return self.model.choices() if isinstance(self.model, GaussianModel) else {}
+
+    @property
+    def ideal_error(self) -> float:
+        """The expected RMSE if every reading were perfect."""
+        return self.robust_model("the ideal error").plan.ideal_error
 
     expected_error = property(review.expected_error)
     distrust = property(review.distrust)
@@ -177,6 +177,21 @@ class Design:
             table = self.sensors.dropna(axis="columns", how="all").round({"lat": 4, "lon": 4})
             lines.append(table.to_string(max_rows=20, float_format="{:.4g}".format))
         return "\n".join(lines)
+
+
+def ranked_names(model: Model, names: list[str | None]) -> list[str | None]:
+    """The existing sensors' names, in the order in which the model ranked them."""
+    return [names[slot] for slot in model.plan.slots] if isinstance(model, GaussianModel) else names
+
+
+def usual_readings(model: GaussianModel) -> np.ndarray:
+    """The mean and standard deviation of each sensor's clean record."""
+    prior, operator = model.prior, model.array.operator
+    modes, layer = prior.modes, prior.layer_of(operator)
+    variance = np.square(operator(modes.loadings)).sum(axis=1) + operator(modes.unresolved)
+    return np.stack(
+        prior.transform.moments(operator(modes.offset), operator(modes.scale) * np.sqrt(variance), layer)
+    )
 
 
 def whole_number(value: Any, name: str) -> int:

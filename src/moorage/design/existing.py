@@ -46,9 +46,9 @@ def locate_existing(given: Any, grid: Grid, snap_km: float | None) -> pd.DataFra
                 f"the existing sensor {label} is on land or outside the field: the nearest cell is "
                 f"{moved:,.0f} km away and snap_km is {limit:,.0f}; correct the position or raise snap_km"
             )
-        if site in sites:
+        if site in sites and grid.station_names is not None:
             raise InputError(
-                f"the existing sensors {labels[sites.index(site)]} and {label} fall in one cell; list one"
+                f"the existing sensors {labels[sites.index(site)]} and {label} are one station; list one"
             )
         sites.append(site)
     return table.assign(site=np.array(sites, int))

@@ -10,16 +10,16 @@ import xarray as xr
 from moorage import __version__
 from moorage.blocks.passes import Matrix, serial_blas, take_rows
 from moorage.design.constraints import Brief, check_names, shares
-from moorage.design.design import Design, check_count, whole_number
+from moorage.design.design import Design, check_count, ranked_names, usual_readings, whole_number
 from moorage.design.regions import values_at_sites
 from moorage.errors import InputError
 from moorage.field.clock import clock_of
 from moorage.field.grid import Grid
 from moorage.field.layout import Field, split_field
+from moorage.field.limits import physical_limits
 from moorage.field.matrix import check_size
 from moorage.methods import DEFAULT_METHOD, find_method, parse_options
-from moorage.methods.base import Model, Problem
-from moorage.methods.robust.model import RobustModel
+from moorage.methods.base import GaussianModel, Model, Problem
 
 
 def fit(
@@ -77,7 +77,14 @@ def fit_many(
             check_count(count, brief.siting)
         problem = Problem(data, clock_of(times), weighed, *requests[0])
         if entry.constraints:
-            problem = replace(problem, siting=brief.siting, layer=grid.layer)
+            problem = replace(
+                problem,
+                siting=brief.siting,
+                layer=grid.layer,
+                points=grid.points()[brief.siting.site],
+                stations=grid.station_names is not None,
+                limits=physical_limits(grid),
+            )
 
         module = entry.load()
         if hasattr(module, "sweep"):
@@ -98,7 +105,7 @@ def fit_many(
                 "weights": weights if isinstance(weights, str) else "map",
                 "options": asdict(settings),
                 "constraints": brief.phrases,
-                "existing_names": brief.names,
+                "existing_names": ranked_names(model, brief.names),
             }
             yield Design(method, model, grid, times, weighed, _usual_readings(model, data), provenance)
 
@@ -112,8 +119,8 @@ def _cell_weights(weights: str | xr.DataArray, grid: Grid) -> np.ndarray:
 
 
 def _usual_readings(model: Model, data: Matrix) -> np.ndarray:
-    if isinstance(model, RobustModel):
-        return model.usual_readings()
+    if isinstance(model, GaussianModel):
+        return usual_readings(model)
     if not len(model.sensors):
         return np.empty((2, 0))
     values = take_rows(data, model.sensors).astype(float)

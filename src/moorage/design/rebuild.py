@@ -2,76 +2,106 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
+from moorage.blocks.threads import map_threads
+from moorage.errors import InputError
 from moorage.field.grid import Grid
 from moorage.methods.base import Estimate
 
-# A larger result comes back as a Dask array, made a slice of snapshots at a time.
+if TYPE_CHECKING:
+    from moorage.design.reconstruct import Reconstruction
+
+# A larger result comes back as a Dask array, made a slice of snapshots, or a member, at a time.
 EAGER_VALUES = 2**25
 CHUNK_VALUES = 2**23
+MEMBER_VALUES = 2**28  # one member is made whole, so that it is coherent in time
 _KEPT_ATTRS = ("units", "long_name", "standard_name")
+_COMPANIONS = {
+    "_std": "standard deviation of the error in {}",
+    "_lower": "lower end of the 95% interval of {}",
+    "_upper": "upper end of the 95% interval of {}",
+}
+_BY_SENSOR = {
+    "reading_error": "standard deviation of a reading about the field at its place",
+    "reading_offset": "mean offset that was taken off the readings",
+    "status": "health of the logger",
+}
 
 
-def label_estimate(estimate: Estimate, grid: Grid, times: np.ndarray, channels: list[str]) -> xr.Dataset:
-    mean, std = _maps(estimate, grid, len(times))
-    dims = (grid.time_dim, *grid.space_dims)
-    variables = {}
+def label_estimate(
+    found: Reconstruction, grid: Grid, indices: dict[str, xr.Variable], members: int, seed: int
+) -> xr.Dataset:
+    estimate, count = found.estimate, len(found.times)
+    maps = _maps(estimate, grid, count)
+    drawn = (
+        _members(estimate.members(members, seed), grid, count, members)
+        if estimate.members and members
+        else None
+    )
+    dims, variables = (grid.time_dim, *grid.space_dims), {}
     for index, (name, source_attrs) in enumerate(grid.variables.items()):
         attrs = {key: source_attrs[key] for key in _KEPT_ATTRS if key in source_attrs}
-        if std is None:
-            variables[name] = xr.Variable(dims, mean[:, index], attrs)
-            continue
-        variables[name] = xr.Variable(dims, mean[:, index], {**attrs, "ancillary_variables": f"{name}_std"})
-        std_attrs = {**attrs, "long_name": f"standard deviation of the error in {name}"}
-        if "standard_name" in attrs:
-            std_attrs["standard_name"] = f"{attrs['standard_name']} standard_error"
-        variables[f"{name}_std"] = xr.Variable(dims, std[:, index], std_attrs)
-    variables = {name: variable.transpose(*grid.sizes) for name, variable in variables.items()}
-    variables |= _indices(estimate, grid)
-    sensor_dim = grid.sensor_dim
-    flagged_attrs = {"long_name": "reading set aside because the others contradict it"}
-    variables["flagged"] = xr.Variable((grid.time_dim, sensor_dim), estimate.flagged, flagged_attrs)
-    coords = {**grid.coords.coords, grid.time_dim: times, sensor_dim: np.array(channels, dtype=object)}
-    return xr.Dataset(
-        variables, coords, {"Conventions": "CF-1.8", "source": "rebuilt from sensors by moorage"}
-    )
-
-
-def _indices(estimate: Estimate, grid: Grid) -> dict[str, xr.Variable]:
-    """`<name>_index` and `<name>_index_std`, by time and by depth if there are several."""
-    if not estimate.index:
-        return {}
-    series = np.full((2, len(estimate.flagged), len(grid.layers)), np.nan)
-    for layer, pair in estimate.index.items():
-        series[:, :, layer] = pair
-    series = series.reshape(
-        *series.shape[:2], len(grid.variables), *(grid.sizes[dim] for dim in grid.layer_dims)
-    )
-    variables = {}
-    for position, (name, attrs) in enumerate(grid.variables.items()):
-        units = {"units": attrs["units"]} if "units" in attrs else {}
-        titles = {
-            "index": f"area mean of {name}",
-            "index_std": f"standard deviation of the error in {name}_index",
-        }
-        for values, (suffix, title) in zip(series[:, :, position], titles.items(), strict=True):
-            variables[f"{name}_{suffix}"] = xr.Variable(
-                (grid.time_dim, *grid.layer_dims), values, {"long_name": title, **units}
+        if found.steps > 1:
+            attrs["comment"] = f"each snapshot is a mean over {found.steps} of the design's time steps"
+        companions = {}
+        for (suffix, title), values in zip(_COMPANIONS.items(), maps[1:], strict=False):
+            own = attrs | {"long_name": title.format(name)}
+            if (standard := own.pop("standard_name", None)) and suffix == "_std":
+                own["standard_name"] = f"{standard} standard_error"
+            companions[name + suffix] = xr.Variable(dims, values[:, index], own).transpose(*grid.sizes)
+        ancillary = {"ancillary_variables": " ".join(companions)} if companions else {}
+        variables[name] = xr.Variable(dims, maps[0][:, index], attrs | ancillary).transpose(*grid.sizes)
+        variables |= companions
+        if drawn is not None:
+            own = attrs | {"long_name": f"samples of {name}, given the readings"}
+            variables[f"{name}_members"] = xr.Variable(("member", *dims), drawn[:, :, index], own).transpose(
+                "member", *grid.sizes
             )
+    by_sensor = _by_sensor(estimate, grid)
+    if taken := [
+        name for name in indices if name in {*variables, *by_sensor, *grid.sizes, *grid.coords.coords}
+    ]:
+        raise InputError(f"an index cannot be named {taken[0]}, which the result has already; rename it")
+    coords = {
+        **grid.coords.coords,
+        grid.time_dim: found.times,
+        grid.sensor_dim: np.array(found.columns, object),
+    }
+    if drawn is not None:
+        coords["member"] = xr.Variable(
+            "member", np.arange(members, dtype=np.int32), {"standard_name": "realization"}
+        )
+    attrs = {"Conventions": "CF-1.8", "source": "rebuilt from sensors by moorage"}
+    return xr.Dataset(variables | indices | by_sensor, coords, attrs)
+
+
+def _by_sensor(estimate: Estimate, grid: Grid) -> dict[str, xr.Variable]:
+    attrs = {"long_name": "reading set aside as not credible"}
+    variables = {"flagged": xr.Variable((grid.time_dim, grid.sensor_dim), estimate.flagged, attrs)}
+    units = {attrs.get("units") for attrs in grid.variables.values()}
+    for name, values in estimate.by_sensor.items():
+        attrs = {"long_name": _BY_SENSOR.get(name, name)}
+        if values.dtype.kind != "f":
+            values = values.astype(object)
+        elif len(units) == 1 and None not in units:
+            attrs["units"] = str(*units)
+        variables[name] = xr.Variable(grid.sensor_dim, values, attrs)
     return variables
 
 
-def _maps(estimate: Estimate, grid: Grid, count: int) -> tuple[Any, Any]:
-    """Mean and standard deviation as (time, variable, *space) arrays."""
+def _maps(estimate: Estimate, grid: Grid, count: int) -> list[Any]:
+    """The mean, and any standard deviation and interval, as (time, variable, *space) arrays."""
 
-    def maps(span: slice) -> tuple[np.ndarray, np.ndarray | None]:
-        mean, std = estimate.fields(span)
-        return grid.spread(mean), None if std is None else grid.spread(std)
+    def maps(span: slice) -> list[np.ndarray]:
+        parts = [part for part in (estimate.with_interval or estimate.fields)(span) if part is not None]
+        constants = [grid.constant_values, 0.0, grid.constant_values, grid.constant_values]
+        return map_threads(lambda pair: grid.spread(*pair), zip(parts, constants, strict=False))
 
     shape = (len(grid.variables), *grid.space_shape)
     if count * prod(shape) <= EAGER_VALUES:
@@ -84,8 +114,29 @@ def _maps(estimate: Estimate, grid: Grid, count: int) -> tuple[Any, Any]:
     spans = [slice(start, min(start + step, count)) for start in range(0, count, step)]
     make = dask.delayed(maps, pure=False)
     pieces = [(make(span), (span.stop - span.start, *shape)) for span in spans]
+    return [
+        da.concatenate([da.from_delayed(piece[part], size, np.float32) for piece, size in pieces])
+        for part in range(len(maps(slice(0, 1))))
+    ]
 
-    def joined(part: int) -> Any:
-        return da.concatenate([da.from_delayed(piece[part], size, np.float32) for piece, size in pieces])
 
-    return joined(0), None if estimate.fields(slice(0, 1))[1] is None else joined(1)
+def _members(draw: Callable[[int], np.ndarray], grid: Grid, count: int, members: int) -> Any:
+    """(member, time, variable, *space)"""
+
+    def member(number: int) -> np.ndarray:
+        return grid.spread(draw(number), grid.constant_values)
+
+    shape = (count, len(grid.variables), *grid.space_shape)
+    if prod(shape) > MEMBER_VALUES:
+        raise InputError(
+            f"one member would hold {prod(shape):,} values, and the limit is {MEMBER_VALUES:,}; "
+            "ask for members of a shorter stretch of the readings"
+        )
+    if members * prod(shape) <= 4 * EAGER_VALUES:
+        return np.stack(map_threads(member, range(members)))
+
+    import dask
+    import dask.array as da
+
+    make = dask.delayed(member, pure=False)
+    return da.stack([da.from_delayed(make(number), shape, np.float32) for number in range(members)])

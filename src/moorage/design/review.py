@@ -11,7 +11,9 @@ import xarray as xr
 from moorage.blocks.passes import serial_blas
 from moorage.design.constraints import without
 from moorage.field.area import distance_km, unit_vectors
-from moorage.methods.robust import firmness
+from moorage.gaussian.planned import planned_std
+from moorage.placement import firmness
+from moorage.placement.plan import goal_of
 
 if TYPE_CHECKING:
     from moorage.design.design import Design
@@ -19,14 +21,15 @@ if TYPE_CHECKING:
 
 def expected_error(design: Design) -> pd.DataFrame:
     """The expected RMSE and the total cost with the first 0, 1, 2... sensors, and with some further ones."""
-    model = design.robust_model("the expected error")
-    columns = {"error": model.expected_error, "cost": np.r_[0, np.cumsum(model.siting.cost_of(model.sites))]}
+    plan = design.robust_model("the expected error").plan
+    columns = {"error": plan.expected_error, "cost": np.r_[0, np.cumsum(plan.siting.cost_of(plan.sites))]}
     return pd.DataFrame(columns).rename_axis("sensors")
 
 
 def error_map(design: Design) -> xr.DataArray:
     """Each cell's expected RMSE with every sensor working."""
-    std = design.robust_model("an error map").yearly_std()
+    model = design.robust_model("an error map")
+    std = planned_std(model.array, model.siting.instrument_std)
     units = {attrs.get("units") for attrs in design.grid.variables.values()}
     attrs = {"units": units.pop()} if len(units) == 1 and None not in units else {}
     return design.grid.to_map(std, "expected_error", long_name="expected error", **attrs)
@@ -34,7 +37,7 @@ def error_map(design: Design) -> xr.DataArray:
 
 def distrust(design: Design) -> xr.Dataset:
     """The share of the training values that were distrusted, for each `cell` and each `snapshot`."""
-    modes, time = design.robust_model("distrust").modes, design.grid.time_dim
+    modes, time = design.robust_model("distrust").prior.modes, design.grid.time_dim
     snapshot = xr.DataArray(modes.snapshot_distrust, {time: design.times}, time)
     return xr.Dataset({"cell": design.grid.to_map(modes.cell_distrust, "cell"), "snapshot": snapshot})
 
@@ -67,7 +70,9 @@ def constraint_costs(design: Design) -> pd.DataFrame:
             looser = without(model.siting, "budget" if name == "cost" else name)
             rows[name] = (
                 phrase,
-                *firmness.errors_when_lifted(model, design.weights, looser, count, design.provenance["seed"]),
+                *firmness.errors_when_lifted(
+                    model.prior, model.plan, design.weights, looser, count, design.provenance["seed"]
+                ),
             )
     return pd.DataFrame(
         list(rows.values()),
@@ -79,7 +84,9 @@ def constraint_costs(design: Design) -> pd.DataFrame:
 def alternatives(design: Design) -> xr.DataArray:
     """The relative rise in expected error if a sensor stood at another site; NaN where it may not."""
     model = design.robust_model("a map of alternatives")
-    rises = firmness.alternatives(model, design.grid.points())
+    rises = firmness.alternatives(
+        goal_of(model.prior, design.weights, model.siting), model.plan, design.grid.points()
+    )
     dim = design.grid.sensor_dim
     maps = xr.concat([design.grid.site_map(rise) for rise in rises], dim)
     return maps.assign_coords({dim: design.sensors.index.to_numpy(object)}).rename("error_rise")
@@ -95,9 +102,16 @@ def stability(design: Design, draws: int = 20) -> pd.DataFrame:
     model, grid = design.robust_model("stability"), design.grid
     new = design.sensors[~design.sensors["existing"]]
     lat, lon = grid.positions(grid.sites)
-    own = model.sites[len(model.siting.fixed) : len(design.sensors)]
+    own = model.plan.sites[len(model.siting.fixed) : len(design.sensors)]
     rows: list[tuple[Any, ...]] = []
-    arrays = firmness.resampled_arrays(model, design.provenance["sensors"], draws, design.provenance["seed"])
+    arrays = firmness.resampled_arrays(
+        goal_of(model.prior, design.weights, model.siting),
+        model.plan,
+        model.relearnt,
+        design.weights,
+        draws,
+        design.provenance["seed"],
+    )
     for draw, (sites, regret) in enumerate(arrays):
         moved = distance_km(unit_vectors(lat[own], lon[own])[:, None], unit_vectors(lat[sites], lon[sites]))
         moved[own[:, None] == sites] = 0

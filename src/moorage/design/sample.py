@@ -10,6 +10,7 @@ import xarray as xr
 
 from moorage.data.gridded import field_names, open_dataset
 from moorage.data.sources import Paths, find_files, is_table
+from moorage.design.positions import operator_of
 from moorage.errors import InputError
 from moorage.field.align import match_sites
 from moorage.field.axes import time_dim
@@ -23,14 +24,18 @@ if TYPE_CHECKING:
 
 
 def sample(design: Design, field: Field) -> xr.DataArray:
-    """(time, sensor), in the design's units. Only the parts of the field that hold a sensor are read."""
+    """(time, sensor), in the design's units, at the sensors' true positions.
+
+    Only the parts of the field that hold a sensor are read.
+    """
     grid, channels = design.grid, design.channels
     variables = matching_variables(grid, field)
     first = next(iter(variables.values()))
     times = first[time_dim(first)].values
-    values = np.full((len(times), len(channels)), np.nan, np.result_type(first.dtype, np.float32))
-    found = np.zeros(len(channels), bool)
-    sites, layers = channels["site"].to_numpy(), channels["layer"].to_numpy()
+    operator = operator_of(design)
+    rows, weights = operator.dense()
+    at_cells = np.full((len(times), len(rows)), np.nan, np.result_type(first.dtype, np.float32))
+    covered, sites, layers = np.zeros(len(rows), bool), grid.site[rows], grid.layer[rows]
     for name, variable in variables.items():
         columns = np.flatnonzero([grid.layers[layer][0] == name for layer in layers])
         if not columns.size:
@@ -42,8 +47,13 @@ def sample(design: Design, field: Field) -> xr.DataArray:
         }
         picked = without_fills(_points(variable, match.index | levels), variable.attrs.get("units"))
         picked = convert(picked, variable.attrs.get("units"), grid.variables[name].get("units"))
-        values[:, columns] = np.where(match.found, picked, np.nan)
-        found[columns] = match.found
+        at_cells[:, columns] = np.where(match.found, picked, np.nan)
+        covered[columns] = match.found
+    with np.errstate(invalid="ignore"):
+        values = (np.nan_to_num(at_cells) @ weights.T / (np.isfinite(at_cells) @ weights.T)).astype(
+            at_cells.dtype
+        )
+    found = weights @ covered > 0
     if not found.all():
         outside = ", ".join(dict.fromkeys(channels["sensor"][~found]))
         if not found.any():
@@ -57,6 +67,10 @@ def sample(design: Design, field: Field) -> xr.DataArray:
         ((name, own),) = grid.variables.items()
         attrs = {key: own[key] for key in ("units", "long_name", "standard_name") if key in own}
     coords = {grid.time_dim: times, "sensor": channels.index.to_numpy(object)}
+    if grid.located:
+        coords |= {
+            axis: ("sensor", design.sensors[axis][channels["sensor"]].to_numpy()) for axis in ("lat", "lon")
+        }
     return xr.DataArray(values, coords, (grid.time_dim, "sensor"), name, attrs)
 
 

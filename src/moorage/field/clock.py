@@ -28,6 +28,14 @@ class Clock:
     def dated(self) -> bool:
         return bool(np.isfinite(self.years).all())
 
+    @property
+    def steps(self) -> np.ndarray:
+        """Each snapshot's number, counting the steps that were skipped. Undated ones follow each other."""
+        if not (self.dated and self.step_days > 0):
+            return np.arange(len(self))
+        gaps = np.diff(self.years, prepend=self.years[:1]) * DAYS_IN_YEAR / self.step_days
+        return np.cumsum(np.rint(np.abs(gaps)).clip(1).astype(int)) - 1
+
     @classmethod
     def undated(cls, count: int) -> Clock:
         return cls(np.full(count, np.nan), np.full(count, np.nan), float("nan"))

@@ -1,111 +1,127 @@
-"""What to expect of the modes before any reading: a mean by date, and a covariance by season."""
+"""What to expect of a field before any reading."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from moorage.blocks.passes import stack_rows
 from moorage.cleaning.cycle import Cycle
 from moorage.cleaning.modes import Modes
 from moorage.field.clock import Clock
-
-# These three were set on forward splits inside training records.
-WEAK_GAIN = 1.5  # the variance added to the weakest patterns, as a multiple of their own
-SHIFT_VARIANCE = 8.0  # of a whole layer's shift, as a multiple of the strongest unpinned pattern's
-TREND_KEPT = 0.3  # most of a fitted trend tends to be slow variability, which will not last
-SEASON_SHARPNESS = 2.0  # of the von Mises window over neighbouring seasons
+from moorage.gaussian.covariance import Locality, Probes, unresolved_between
+from moorage.gaussian.dynamics import Dynamics
+from moorage.gaussian.operator import Operator
+from moorage.gaussian.transform import Transform
 
 
 @dataclass(frozen=True)
-class Tuning:
-    """The three settings that `validate` chooses on held-out blocks."""
+class Calibration:
+    """By layer: what held-out blocks showed of the model's claims. It scales the covariance itself."""
 
-    ridge: float = 0.3  # on the harmonics, times their order to the fourth
-    nugget: float = 0.03  # variance added to each reading, as a share of the anomalies'
-    seasonality: float = 0.5  # the share of the covariance that comes from the season's own snapshots
+    variance: np.ndarray  # multiplies all of it
+    unseen: np.ndarray  # further multiplies the part that perfect readings would leave
+
+    @classmethod
+    def none(cls, layers: int) -> Calibration:
+        return cls(np.ones(layers), np.ones(layers))
 
 
 @dataclass(frozen=True)
 class Prior:
+    """Anomalies are in units of `modes.scale`, the usual size of those of their layer."""
+
+    modes: Modes
+    points: np.ndarray  # (cells, 3) on the unit sphere; NaN for a field with no positions
+    transform: Transform
     cycle: Cycle
-    coefficients: np.ndarray  # (terms, modes)
+    coefficients: np.ndarray  # (terms of the cycle, modes) of the mean
     covariance: np.ndarray  # (seasons, modes, modes)
-    nugget: float
+    locality: Locality
+    nugget: float  # more unresolved variance under each sensor, so that no reading is over-read
+    dynamics: Dynamics
+    calibration: Calibration
+    representation: float  # a real reading's usual error, as a share of the anomalies about it
 
-    def mean(self, clock: Clock) -> np.ndarray:
-        return self.cycle.terms(clock) @ self.coefficients
+    @cached_property
+    def year_round(self) -> np.ndarray:
+        return self.covariance.mean(axis=0)
 
+    @cached_property
+    def gain(self) -> np.ndarray:
+        """(cells,) the calibration of each one's anomalies."""
+        return np.sqrt(self.calibration.variance)[self.modes.layer]
 
-@dataclass
-class Record:
-    """Some snapshots' scores, from which a prior is made for any tuning."""
+    @cached_property
+    def resolved_variance(self) -> np.ndarray:
+        """(seasons, cells) of the part that the modes resolve, before calibration."""
+        (variance,) = stack_rows(_variances, self.modes.loadings, forms=self.covariance.astype(np.float32))
+        return np.ascontiguousarray(variance.T)
 
-    cycle: Cycle
-    scores: np.ndarray
-    terms: np.ndarray
-    season: np.ndarray
-    shifts: int  # how many of the last modes are shifts of a whole layer
-    metric: np.ndarray  # an anomaly a in the modes has the mean square a @ metric @ a over the field
-    unpinned: float  # the variance of the strongest pattern that the sensors are too few to pin down
-    _moments: dict[float, tuple[np.ndarray, ...]] = field(default_factory=dict, init=False)
+    @cached_property
+    def sensed_variance(self) -> np.ndarray:
+        """(cells,) what each cell has alone when a sensor reads it."""
+        return self.modes.unresolved.astype(float) + self.nugget
 
-    @classmethod
-    def of(cls, modes: Modes, metric: np.ndarray, sensors: int) -> Record:
-        cycle, shifts = Cycle.of(modes.clock), modes.shifts
-        record = cls(
-            cycle, modes.scores, cycle.terms(modes.clock), cycle.season(modes.clock), shifts, metric, 0.0
+    def scale_of(self, operator: Operator) -> np.ndarray:
+        """The unit of each reading's anomaly."""
+        scale = operator(self.modes.scale).astype(float)
+        return np.where(scale > 0, scale, 1.0)
+
+    def layer_of(self, operator: Operator) -> np.ndarray:
+        return self.modes.layer[operator.rows[:, 0]]
+
+    def probes(self, operator: Operator) -> Probes:
+        rows = operator.rows
+        weights = (
+            operator.weights * self.modes.scale[rows] * self.gain[rows] / self.scale_of(operator)[:, None]
         )
-        _, scatter, totals, _ = record._regress(Tuning().ridge)
-        variances = np.sort(np.linalg.eigvals(scatter.sum(axis=0) @ metric).real)[::-1] / totals.sum()
+        points = operator(self.points)
+        points /= np.linalg.norm(points, axis=1, keepdims=True).clip(1e-30)
+        scaled = Operator(rows, weights)
+        return Probes(scaled, scaled(self.modes.loadings), points, self.layer_of(operator))
+
+    def cells(self, rows: np.ndarray) -> Probes:
+        return self.probes(Operator.at_cells(rows))
+
+    def mean_at(self, operator: Operator, clock: Clock) -> np.ndarray:
+        """(snapshots, readings) in the model's variable."""
+        return self.values_at(operator, self.cycle.terms(clock) @ self.coefficients)
+
+    def values_at(self, operator: Operator, scores: np.ndarray) -> np.ndarray:
+        """(snapshots, readings) of the field that has these `scores` on the modes."""
+        scaled = Operator(operator.rows, operator.weights * self.modes.scale[operator.rows])
+        return operator(self.modes.offset) + scores @ scaled(self.modes.loadings).T
+
+    def between_readings(self, first: Probes, second: Probes, covariance: np.ndarray) -> np.ndarray:
+        """The covariance of perfect readings, for the modes' `covariance` or a stack of them."""
+        return self.locality.between(first, second, covariance) + unresolved_between(
+            first.operator, second.operator, self.sensed_variance
+        )
+
+    def lag_among(self, probes: Probes) -> np.ndarray:
+        """The covariance of perfect readings (rows) with those one step before (columns)."""
+        memory = self.dynamics.local_memory
+        lagged = probes.loadings @ self.dynamics.lag_covariance @ probes.loadings.T
+        if self.locality:
+            variance = memory * probes.variance(self.year_round)
+            lagged = self.locality.blend(lagged, probes, probes, (variance, variance))
+        return lagged + memory * unresolved_between(probes.operator, probes.operator, self.sensed_variance)
+
+    def averaged(self, steps: int) -> Prior:
+        """The prior of the field's means over `steps` steps."""
+        covariance, dynamics, local_share = self.dynamics.averaged(steps)
         return replace(
-            record, unpinned=float(np.append(variances, 0)[min(max(sensors, 10), len(variances))].clip(0))
+            self,
+            modes=replace(self.modes, unresolved=self.modes.unresolved * np.float32(local_share)),
+            coefficients=self.coefficients * self.cycle.damping(steps, self.modes.clock.step_days)[:, None],
+            covariance=np.broadcast_to(covariance, self.covariance.shape),
+            nugget=self.nugget * local_share,
+            dynamics=dynamics,
         )
 
-    def part(self, snapshots: np.ndarray) -> Record:
-        return replace(
-            self, scores=self.scores[snapshots], terms=self.terms[snapshots], season=self.season[snapshots]
-        )
 
-    def prior(self, tuning: Tuning) -> Prior:
-        if tuning.ridge not in self._moments:
-            self._moments[tuning.ridge] = self._regress(tuning.ridge)
-        coefficients, scatter, totals, unseen = self._moments[tuning.ridge]
-        mix = tuning.seasonality * _window(len(totals)) + 1 - tuning.seasonality
-        covariance = (mix / (mix @ totals)[:, None]) @ scatter.reshape(len(totals), -1)
-        return Prior(self.cycle, coefficients, covariance.reshape(scatter.shape) + unseen, tuning.nugget)
-
-    def _regress(self, ridge: float) -> tuple[np.ndarray, ...]:
-        """The mean's coefficients, each season's scatter about it and its snapshots, and `_unseen`."""
-        terms = self.terms
-        penalty = np.diag(np.r_[0, 1, ridge * self.cycle.orders**4.0])
-        coefficients = np.linalg.solve(terms.T @ terms + penalty, terms.T @ self.scores)
-        coefficients[0] += (1 - TREND_KEPT) * terms[:, 1].mean() * coefficients[1]
-        coefficients[1] *= TREND_KEPT
-        anomalies = self.scores - terms @ coefficients
-        parts = [anomalies[self.season == season] for season in range(self.cycle.seasons)]
-        totals = np.bincount(self.season, minlength=self.cycle.seasons)
-        scatter = np.stack([part.T @ part for part in parts])
-        return coefficients, scatter, totals, self._unseen(scatter.sum(axis=0) / totals.sum())
-
-    def _unseen(self, covariance: np.ndarray) -> np.ndarray:
-        """Covariance that later years will have and the record lacks; none for a field of few patterns.
-
-        Weak patterns gain some, as a record understates them, and each layer may shift as a whole.
-        """
-        if self.unpinned < 1e-9:
-            return np.zeros_like(covariance)
-        damping = np.eye(len(covariance)) + 2 * covariance @ self.metric / self.unpinned
-        unseen = WEAK_GAIN * np.linalg.solve(damping, covariance)
-        shifts = np.arange(len(covariance) - self.shifts, len(covariance))
-        unseen[shifts, shifts] += SHIFT_VARIANCE * self.unpinned * self.shifts
-        return (unseen + unseen.T) / 2
-
-
-@cache
-def _window(seasons: int) -> np.ndarray:
-    """How much each season learns from each other one; 1 on average."""
-    phase = 2 * np.pi * np.arange(seasons) / seasons
-    window = np.exp(SEASON_SHARPNESS * np.cos(phase[:, None] - phase))
-    return window / window.mean()
+def _variances(loadings: np.ndarray, forms: np.ndarray) -> tuple[np.ndarray]:
+    return (np.stack([np.einsum("ik,ik->i", loadings @ form, loadings) for form in forms], axis=1).clip(0),)

@@ -4,87 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from moorage.blocks.passes import map_rows
-from moorage.cleaning.modes import Modes
-from moorage.gaussian.prior import Prior
+from moorage.gaussian.algebra import cholesky
+from moorage.gaussian.goal import Goal
+from moorage.gaussian.planned import PlannedReadings
 from moorage.placement.siting import Siting
 
 SCENARIOS = 64  # every outage is listed while there are no more than this; beyond, they are sampled
 
 
-@dataclass(frozen=True)
-class Goal:
-    """An error e in the modes costs e @ form @ e; `floor` is what lies outside them."""
-
-    form: np.ndarray
-    floor: float
-
-    @classmethod
-    def of_field(cls, modes: Modes, weights: np.ndarray) -> Goal:
-        parts = map_rows(
-            lambda block, share: (block.T * share.astype(np.float32)) @ block, modes.loadings, weights
-        )
-        return cls(np.sum(parts, axis=0, dtype=float), float(weights @ modes.unresolved))
-
-    @classmethod
-    def of_index(cls, modes: Modes, weights: np.ndarray) -> Goal:
-        patterns = np.stack([index_pattern(modes, part) for part in index_weights(modes, weights).values()])
-        return cls(
-            patterns.T @ patterns / len(patterns), float(len(patterns) * weights**2 @ modes.unresolved)
-        )
-
-    @classmethod
-    def of(cls, modes: Modes, weights: np.ndarray, siting: Siting) -> Goal:
-        """The field or its target, or the index; with both, the mean of their variances."""
-        goals = [] if siting.index is None else [cls.of_index(modes, siting.index)]
-        if siting.target is not None or not goals:
-            goals.append(cls.of_field(modes, weights if siting.target is None else siting.target))
-        return cls(
-            np.mean([goal.form for goal in goals], axis=0), float(np.mean([goal.floor for goal in goals]))
-        )
-
-
-def index_weights(modes: Modes, weights: np.ndarray) -> dict[int, np.ndarray]:
-    """For each layer that the index reaches, weights over all cells that sum to 1 within that layer."""
-    totals = np.bincount(modes.layer, weights)
-    return {int(layer): weights * (modes.layer == layer) / totals[layer] for layer in np.flatnonzero(totals)}
-
-
-def index_pattern(modes: Modes, weights: np.ndarray) -> np.ndarray:
-    return (weights.astype(np.float32) @ modes.loadings).astype(float)
-
-
-def instrument_variance(modes: Modes, siting: Siting, rows: np.ndarray) -> np.ndarray:
-    """In units of scale²."""
-    if siting.instrument_std is None:
-        return np.zeros(rows.shape)
-    return (siting.instrument_std[rows] / modes.scale[rows].astype(float)) ** 2
-
-
 class Objective:
     """Scores arrays drawn from a pool of sites. An array is a list of positions in that pool."""
 
-    def __init__(self, modes: Modes, prior: Prior, goal: Goal, siting: Siting, pool: np.ndarray) -> None:
-        rows = siting.row_table(pool)
-        self.pool, self.outage, self.layers = pool, siting.outage, rows.shape[1]
-        # A padded row sees nothing, so it changes nothing.
-        self._loadings = (modes.loadings[rows] * (rows >= 0)[..., None]).astype(float)
-        self._noise = modes.unresolved[rows] + instrument_variance(modes, siting, rows) + prior.nugget
-        # Two kernels between cells: their covariance, and the overlap of what they tell of the goal.
-        covariance = prior.covariance.mean(axis=0)
-        self._through = self._loadings.reshape(rows.size, -1) @ np.stack(
-            [covariance, covariance @ goal.form @ covariance]
-        )
-        self._own = np.einsum(
-            "ncak,cbk->ncab", self._through.reshape(2, *self._loadings.shape), self._loadings
-        )
-        self._own[0] += self._noise[..., None] * np.eye(self.layers)
-        self._bare = float(np.vdot(covariance, goal.form)) + goal.floor
+    def __init__(self, goal: Goal, siting: Siting, pool: np.ndarray) -> None:
+        operator = siting.operator(pool, goal.prior.modes.layer, padded=True)
+        self.pool, self.outage, self.layers = pool, siting.outage, len(operator) // len(pool)
+        # Two kernels between readings: their covariance, and the overlap of what they tell of the goal.
+        self._readings = PlannedReadings(goal.prior, operator, siting.instrument_std)
+        self._cross = goal.cross(self._readings.probes)
+        by_site = self._cross.reshape(len(pool), self.layers, -1)
+        self._own = np.stack([self._readings.within(self.layers), by_site @ by_site.swapaxes(1, 2)])
+        self._bare = goal.variance
         self._columns: dict[int, np.ndarray] = {}
 
     def without_outages(self) -> Objective:
@@ -131,7 +74,10 @@ class Objective:
         """Both kernels between the array's channels and the whole pool's."""
         for site in array:
             if site not in self._columns:
-                self._columns[site] = (self._through @ self._loadings[site].T).swapaxes(1, 2)
+                own = self._channels([site])
+                self._columns[site] = np.stack(
+                    [self._readings.between(own), self._cross[own] @ self._cross.T]
+                )
         return np.concatenate([self._columns[site] for site in array], axis=1)
 
     def _factor(
@@ -140,8 +86,8 @@ class Objective:
         """For each scenario, the matrix that whitens the live readings, and their overlap whitened."""
         channels, up = self._channels(array), np.repeat(live, self.layers, axis=1)
         covariance, overlap = kernels[..., channels]
-        covariance = covariance * (up[:, :, None] & up[:, None, :]) + np.diag(self._noise.ravel()[channels])
-        whiten = _invert_lower(np.linalg.cholesky(covariance)) * up[:, None, :]
+        covariance = covariance * (up[:, :, None] & up[:, None, :]) + ~up[:, None] * np.eye(len(channels))
+        whiten = _invert_lower(cholesky(covariance)) * up[:, None, :]
         return whiten, whiten @ overlap @ whiten.swapaxes(1, 2)
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from moorage.field.area import distance_km
+from moorage.gaussian.operator import Operator
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Siting:
     site: np.ndarray  # (cells,) ascending
     existing: np.ndarray | None = None  # sites that have a sensor already
     existing_points: np.ndarray | None = None  # where those really stand, on the unit sphere
+    existing_stencil: np.ndarray | None = None  # (existing, sites each) that they are interpolated from
+    existing_weights: np.ndarray | None = None
     allowed: np.ndarray | None = None  # (sites,) where a new one may go
     points: np.ndarray | None = None  # (sites, 3) on the unit sphere; only with a spacing
     min_spacing_km: float = 0.0
@@ -25,7 +28,7 @@ class Siting:
     target: np.ndarray | None = None  # (cells,) weights of the error that matters, in place of the field's
     index: np.ndarray | None = None  # (cells,) weights of a mean to rebuild in each layer
     outage: float = 0.0
-    instrument_std: np.ndarray | None = None  # (cells,) in the field's units
+    instrument_std: np.ndarray | None = None  # (cells,) in the field's units; None for real moorings
 
     @property
     def sites(self) -> int:
@@ -69,3 +72,31 @@ class Siting:
     def rows_of(self, sites: np.ndarray) -> np.ndarray:
         rows = self.row_table(sites)
         return rows[rows >= 0]
+
+    def operator(self, sites: np.ndarray, layer: np.ndarray, padded: bool = False) -> Operator:
+        """What sensors at `sites` read, in the order of `row_table`. Existing ones must come first, in order."""
+        table = self.row_table(sites)
+        rows = table.clip(0).ravel()
+        operator = Operator.at_cells(rows)
+        if self.existing_stencil is not None and self.existing_weights is not None:
+            stencil = np.repeat(sites[:, None], self.existing_stencil.shape[1], axis=1)
+            weights = np.zeros(stencil.shape) + np.eye(1, stencil.shape[1])
+            stencil[: len(self.fixed)], weights[: len(self.fixed)] = (
+                self.existing_stencil,
+                self.existing_weights,
+            )
+            rows = np.where(table < 0, table[:, :1], table).ravel()
+            stencil, weights = (np.repeat(part, table.shape[1], axis=0) for part in (stencil, weights))
+            operator = Operator.between_sites(rows, stencil, weights, self.site, layer)
+        real = table.ravel() >= 0
+        return Operator(operator.rows, operator.weights * real[:, None]) if padded else operator[real]
+
+    def reordered(self, slots: np.ndarray) -> Siting:
+        """With these of the existing sensors, in this order."""
+        parts = ("existing", "existing_points", "existing_stencil", "existing_weights")
+        return replace(
+            self, **{part: getattr(self, part)[slots] for part in parts if getattr(self, part) is not None}
+        )
+
+    def instrument_std_at(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.instrument_std is None else self.instrument_std[rows]

@@ -2,26 +2,48 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
 from moorage.cleaning.compress import compress
 from moorage.errors import InputError
+from moorage.gaussian.errors import GRID_REPRESENTATION, STATION_REPRESENTATION
+from moorage.gaussian.settings import Settings
 from moorage.methods.base import Problem
-from moorage.methods.robust.model import RobustModel
-from moorage.methods.robust.plan import check_size, plan
+from moorage.methods.checks import check_choice
+from moorage.methods.robust.model import LearntField, RobustModel, plan_model
+from moorage.methods.robust.shape import binding, choose_transform
+from moorage.placement.plan import check_size
 from moorage.placement.siting import Siting
 
 FEWEST_MODES, MODES_A_SENSOR, MOST_MODES = 64, 3, 400
+SETTINGS = Settings()
 
 
 @dataclass(frozen=True)
 class Options:
     modes: int | None = None  # by default three a sensor, from 64 to 400
+    clean: bool = True  # False trusts the record, and only fills its gaps
+    transform: str | None = None  # "log" or "none"; by default, chosen on held-out snapshots
+    bounds: tuple[float | None, float | None] | None = (
+        None  # by default a physical limit, or a pile of values
+    )
 
     def __post_init__(self) -> None:
         if self.modes is not None and (type(self.modes) is not int or self.modes < 1):
             raise InputError(f"robust's option modes must be a whole number above 0, not {self.modes!r}")
+        if not isinstance(self.clean, bool):
+            raise InputError(f"robust's option clean must be true or false, not {self.clean!r}")
+        if self.transform is not None:
+            check_choice("transform", self.transform, ("log", "none"))
+        if self.bounds is not None:
+            ends = list(self.bounds) if isinstance(self.bounds, tuple | list) else []
+            numbers = [end for end in ends if isinstance(end, Real)]
+            if len(ends) != 2 or len(numbers) + ends.count(None) != 2 or not np.all(np.diff(numbers) > 0):
+                raise InputError(
+                    f"robust's option bounds must be (lower, upper), with None for no bound, not {self.bounds!r}"
+                )
 
 
 def fit(problem: Problem, options: Options) -> RobustModel:
@@ -31,12 +53,26 @@ def fit(problem: Problem, options: Options) -> RobustModel:
 def sweep(problem: Problem, requests: Sequence[tuple[int, int]], options: Options) -> Iterator[RobustModel]:
     cells = len(problem.weights)
     siting = problem.siting or Siting(np.arange(cells))
-    layer = np.zeros(cells, int) if problem.layer is None else problem.layer
+    layers = 1 if problem.layer is None else int(problem.layer.max()) + 1
     learnt_for = None
     for count, seed in requests:
         check_size(siting, count)
-        channels = (count + len(siting.fixed)) * min(int(layer.max()) + 1, 2)
+        channels = (count + len(siting.fixed)) * min(layers, 2)
         size = options.modes or min(max(FEWEST_MODES, MODES_A_SENSOR * channels), MOST_MODES)
         if learnt_for != (size, seed):
-            modes, learnt_for = compress(problem.data, problem.clock, layer, size, seed), (size, seed)
-        yield plan(modes, problem.weights, siting, count, seed)
+            field, learnt_for = learn_field(problem, options, size, seed), (size, seed)
+        yield plan_model(field, problem.weights, siting, count, seed, SETTINGS)
+
+
+def learn_field(problem: Problem, options: Options, size: int, seed: int) -> LearntField:
+    cells = len(problem.weights)
+    layer = np.zeros(cells, int) if problem.layer is None else problem.layer
+    transform = choose_transform(problem, layer, options.transform, options.bounds)
+    forward = None if transform.is_linear else transform.forward_rows
+    modes = compress(problem.data, problem.clock, layer, size, seed, options.clean, forward)
+    return LearntField(
+        modes,
+        points=np.full((cells, 3), np.nan) if problem.points is None else problem.points,
+        transform=transform if options.bounds else binding(transform, modes),
+        representation=STATION_REPRESENTATION if problem.stations else GRID_REPRESENTATION,
+    )

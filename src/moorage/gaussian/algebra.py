@@ -1,0 +1,31 @@
+"""Gaussian conditioning, written once."""
+
+import numpy as np
+
+JITTER = 1e-9  # of a variance, added so that two readings of one place can be factorised
+
+
+def cholesky(covariance: np.ndarray) -> np.ndarray:
+    """The lower root of a covariance, or of a stack of them, that may be singular."""
+    steadied = covariance.copy()
+    diagonal = np.einsum("...ii->...i", steadied)
+    diagonal += JITTER * (diagonal + diagonal.max(initial=JITTER) / 1000)
+    return np.linalg.cholesky(steadied)
+
+
+def condition_on(among: np.ndarray, cross: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Condition x on y, given `among` = Cov(y) and `cross` = Cov(y, x). Both may be stacks.
+
+    Returns W and S, where W Cov(y) W' = I and S = W Cov(y, x). For an innovation y - E[y],
+
+        E[x | y] = E[x] + S' W (y - E[y])        Cov(x | y) = Cov(x) - S' S
+    """
+    whiten = np.linalg.inv(cholesky(among))
+    return whiten, whiten @ cross
+
+
+def square_root(covariance: np.ndarray) -> np.ndarray:
+    """R with R R' = `covariance`, without the directions that have no variance."""
+    variances, directions = np.linalg.eigh(covariance)
+    kept = variances > JITTER * variances.max(initial=0)
+    return directions[:, kept] * np.sqrt(variances[kept])

@@ -1,0 +1,107 @@
+"""How anomalies carry over from one step to the next: a linear inverse model (Penland and Sardeshmukh 1995).
+
+The EOF amplitudes, each in units of its standard deviation, obey a(t + 1) = B a(t) + noise.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from moorage.gaussian.algebra import square_root
+from moorage.gaussian.settings import Settings
+
+MOST_PERSISTENCE = 0.998  # from step to step; at 1 the model would never forget
+PAIRS_A_COUPLING = 5  # pairs of successive snapshots that the record needs for each coupled EOF
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    patterns: np.ndarray  # (modes, EOFs): whole-layer shifts, then the EOFs by strength; covariance P P'
+    transition: np.ndarray  # (EOFs, EOFs) B
+    tracked: int  # how many of the amplitudes the smoother carries
+    local_memory: float  # the persistence of all that the EOFs miss
+
+    @property
+    def lag_covariance(self) -> np.ndarray:
+        """Of the modes: E[z(t + 1) z(t)']."""
+        return self.patterns @ self.transition @ self.patterns.T
+
+    def averaged(self, steps: int) -> tuple[np.ndarray, Dynamics, float]:
+        """For means over `steps` steps: the modes' covariance, its dynamics, and the share of local variance."""
+        within, across = _mean_correlations(self.transition, steps)
+        local_within, local_across = (
+            float(part[0, 0]) for part in _mean_correlations(np.array([[self.local_memory]]), steps)
+        )
+        root = np.linalg.cholesky(within)
+        patterns, transition = self.patterns @ root, np.linalg.solve(root, np.linalg.solve(root, across.T).T)
+        dynamics = Dynamics(patterns, transition, self.tracked, local_across / local_within)
+        return patterns @ patterns.T, dynamics, local_within
+
+
+def learn_dynamics(
+    anomalies: np.ndarray,
+    steps: np.ndarray,
+    covariance: np.ndarray,
+    metric: np.ndarray,
+    shifts: int,
+    settings: Settings,
+) -> Dynamics:
+    """From the modes' `anomalies` (snapshots, modes) at these step numbers.
+
+    `covariance` is their year-round prior, whose last `shifts` modes move a whole layer, and `metric`
+    gives an anomaly's mean square over the field.
+    """
+    own = len(covariance) - shifts
+    root = square_root(covariance[:own, :own])
+    eofs = root @ np.linalg.eigh(root.T @ metric[:own, :own] @ root)[1][:, ::-1]
+    amplitudes = anomalies[:, :own] @ np.linalg.pinv(eofs).T
+    persistence, coupling = _regress_on_step_before(amplitudes, steps, settings.coupled_eofs)
+
+    shift_stds = np.sqrt(covariance.diagonal()[own:].clip(0))
+    moving = np.eye(len(covariance))[:, own:][:, shift_stds > 0] * shift_stds[shift_stds > 0]
+    first = moving.shape[1]
+    # A shift that the record never showed is at least as slow as the record is long.
+    transition = np.diag(np.r_[np.full(first, np.exp(-1 / len(steps))), persistence])
+    transition[first : first + len(coupling), first : first + len(coupling)] = coupling
+    return Dynamics(
+        patterns=np.hstack([moving, np.pad(eofs, [(0, shifts), (0, 0)])]),
+        transition=transition,
+        tracked=first + min(settings.tracked_eofs, len(persistence)),
+        local_memory=float(np.median(persistence[: 2 * settings.tracked_eofs])) if len(persistence) else 0.0,
+    )
+
+
+def _regress_on_step_before(
+    amplitudes: np.ndarray, steps: np.ndarray, most_coupled: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each EOF's own persistence, and the transition among the leading ones."""
+    amplitudes = amplitudes / np.sqrt(np.square(amplitudes).mean(axis=0) + 1e-30)
+    successive = np.flatnonzero(np.diff(steps) == 1)
+    before, after, pairs = amplitudes[successive], amplitudes[successive + 1], len(successive)
+    persistence = 2 * (before * after).sum(axis=0) / ((before**2 + after**2).sum(axis=0) + 1e-30)
+    persistence = persistence.clip(0, MOST_PERSISTENCE)
+
+    count = min(most_coupled, amplitudes.shape[1], pairs // PAIRS_A_COUPLING)
+    own = persistence[:count]
+    if count < 2:
+        return persistence, np.diag(own)
+    # Couplings shrink by the share of their size that sampling noise explains (James and Stein).
+    coupling = (after[:, :count] - own * before[:, :count]).T @ before[:, :count] / pairs
+    np.fill_diagonal(coupling, 0)
+    signal = (coupling**2 / ((1 - own**2)[:, None] / pairs)).sum() / (count * (count - 1))
+    coupling *= max(0.0, 1 - 1 / max(signal, 1e-30))
+    left, gains, right = np.linalg.svd(np.diag(own) + coupling)
+    return persistence, (left * gains.clip(max=MOST_PERSISTENCE)) @ right
+
+
+def _mean_correlations(transition: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """The covariance of a mean over `steps` steps with itself, and of the next such mean with it."""
+    power = np.eye(len(transition))
+    within, across = power / steps, np.zeros_like(power)
+    for lag in range(1, 2 * steps):
+        power = power @ transition
+        within += max(steps - lag, 0) / steps**2 * (power + power.T)
+        across += min(lag, 2 * steps - lag) / steps**2 * power
+    return within, across

@@ -1,0 +1,122 @@
+"""From a record's modes to the mean and covariance of a `Prior`, for any tuning."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+
+from moorage.blocks.passes import spread_sample
+from moorage.cleaning.cycle import Cycle
+from moorage.cleaning.modes import Modes
+from moorage.gaussian.covariance import Locality
+from moorage.gaussian.dynamics import Dynamics, learn_dynamics
+from moorage.gaussian.settings import Settings
+
+METRIC_CELLS = 2048  # that stand for the whole field in a mean square
+FEWEST_OBSERVED = 10  # EOFs that count as observed, however few the sensors
+TREND_RIDGE = 1.0
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What validation chooses on held-out blocks."""
+
+    ridge: float = 0.3  # on the harmonics, times their order to the fourth
+    nugget: float = 0.03  # see `Prior`
+    seasonality: float = 0.5  # the share of the covariance that comes from the season's own snapshots
+    locality: Locality = field(default_factory=Locality)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Of the modes, about the mean that one ridge gives."""
+
+    coefficients: np.ndarray
+    scatter: np.ndarray  # (seasons, modes, modes)
+    counts: np.ndarray  # of each season's snapshots
+    lacking: np.ndarray  # the covariance that the record lacks
+
+
+@dataclass
+class Record:
+    """Some snapshots' scores on the modes."""
+
+    cycle: Cycle
+    scores: np.ndarray
+    terms: np.ndarray
+    season: np.ndarray
+    steps: np.ndarray
+    shifts: int  # how many of the last modes are shifts of a whole layer
+    metric: np.ndarray  # an anomaly a in the modes has the mean square a @ metric @ a over the field
+    unobserved: float  # the variance of the strongest EOF that the sensors are too few to observe
+    settings: Settings
+    _moments: dict[float, Moments] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, modes: Modes, sensors: int, settings: Settings) -> Record:
+        some = spread_sample(np.arange(len(modes.offset)), METRIC_CELLS, np.random.default_rng(0))
+        loadings = modes.loadings[some].astype(float)
+        metric, cycle, clock = loadings.T @ loadings / len(some), Cycle.of(modes.clock), modes.clock
+        terms, season = cycle.terms(clock), cycle.season(clock)
+        record = cls(cycle, modes.scores, terms, season, clock.steps, modes.shifts, metric, 0.0, settings)
+        scatter = record.moments(Tuning().ridge).scatter.sum(axis=0)
+        variances = np.append(np.sort(np.linalg.eigvals(scatter @ metric).real)[::-1] / len(clock), 0)
+        first = min(max(sensors, FEWEST_OBSERVED), len(variances) - 1)
+        return replace(record, unobserved=float(variances[first].clip(0)))
+
+    def part(self, snapshots: np.ndarray) -> Record:
+        parts = {name: getattr(self, name)[snapshots] for name in ("scores", "terms", "season", "steps")}
+        return replace(self, **parts)
+
+    def covariance(self, tuning: Tuning) -> np.ndarray:
+        """(seasons, modes, modes)"""
+        moments = self.moments(tuning.ridge)
+        seasons = len(moments.counts)
+        mix = tuning.seasonality * _window(seasons, self.settings.season_sharpness) + 1 - tuning.seasonality
+        mixed = (mix / (mix @ moments.counts)[:, None]) @ moments.scatter.reshape(seasons, -1)
+        return mixed.reshape(moments.scatter.shape) + moments.lacking
+
+    def anomalies(self, ridge: float) -> np.ndarray:
+        return self.scores - self.terms @ self.moments(ridge).coefficients
+
+    def dynamics(self, tuning: Tuning, year_round: np.ndarray) -> Dynamics:
+        anomalies = self.anomalies(tuning.ridge)
+        return learn_dynamics(anomalies, self.steps, year_round, self.metric, self.shifts, self.settings)
+
+    def moments(self, ridge: float) -> Moments:
+        if ridge not in self._moments:
+            coefficients = self._regress(ridge)
+            anomalies = self.scores - self.terms @ coefficients
+            parts = [anomalies[self.season == season] for season in range(self.cycle.seasons)]
+            scatter, counts = np.stack([part.T @ part for part in parts]), np.array(list(map(len, parts)))
+            lacking = self._lacking(scatter.sum(axis=0) / counts.sum())
+            self._moments[ridge] = Moments(coefficients, scatter, counts, lacking)
+        return self._moments[ridge]
+
+    def _regress(self, ridge: float) -> np.ndarray:
+        terms, kept = self.terms, self.settings.trend_kept
+        penalty = np.diag(np.r_[0, TREND_RIDGE, ridge * self.cycle.orders**4.0])
+        coefficients = np.linalg.solve(terms.T @ terms + penalty, terms.T @ self.scores)
+        coefficients[0] += (1 - kept) * terms[:, 1].mean() * coefficients[1]
+        coefficients[1] *= kept
+        return coefficients
+
+    def _lacking(self, covariance: np.ndarray) -> np.ndarray:
+        """Weak EOFs gain variance, as a record understates them, and each layer may shift as a whole."""
+        if self.unobserved < 1e-9:
+            return np.zeros_like(covariance)
+        damping = np.eye(len(covariance)) + 2 * covariance @ self.metric / self.unobserved
+        lacking = self.settings.weak_gain * np.linalg.solve(damping, covariance)
+        shifts = np.arange(len(covariance) - self.shifts, len(covariance))
+        lacking[shifts, shifts] += self.settings.shift_variance * self.unobserved * self.shifts
+        return (lacking + lacking.T) / 2
+
+
+@cache
+def _window(seasons: int, sharpness: float) -> np.ndarray:
+    """How much each season learns from each other one; 1 on average."""
+    phase = 2 * np.pi * np.arange(seasons) / seasons
+    window = np.exp(sharpness * np.cos(phase[:, None] - phase))
+    return window / window.mean()

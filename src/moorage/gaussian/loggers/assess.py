@@ -1,0 +1,233 @@
+"""From raw readings to `Observations`: refuse nonsense, mend faults, estimate errors, and screen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from moorage.field.clock import DAYS_IN_YEAR, Clock
+from moorage.gaussian.errors import MEMORY, OFFSET_SHARE, ReadingErrors, error_correlation, usual_error
+from moorage.gaussian.kalman import Memory
+from moorage.gaussian.loggers.error_sizes import Sample, estimate_errors
+from moorage.gaussian.loggers.health import Fault, Series, find_faults, stuck_readings
+from moorage.gaussian.loggers.nonsense import refuse_nonsense
+from moorage.gaussian.loggers.residuals import LEAST_SURPRISE, Residuals, leave_one_out, residual_memory
+from moorage.gaussian.loggers.screen import weigh_doubts
+from moorage.gaussian.observations import Array, Observations
+
+SAMPLED_WORK = 5e7  # snapshots × readings³, that errors and faults are learnt from
+SAMPLED_SNAPSHOTS = (24, 400)  # at least and at most
+FIRST_LOOK = 2.0  # times the usual error: what is doubtful even then has no part in estimating errors
+EPOCH_GROWTH = 1.3  # in real time, the loggers are assessed again when the record has grown by this much
+AT_BOUND = 0.5  # in units of scale
+NOISY_ERROR = 3.0  # times the usual error, and the array's
+SPIKY_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class KnownErrors:
+    """Standard deviations in the field's units, by reading."""
+
+    stated: np.ndarray  # independent, and in place of an estimate; NaN where it is to be estimated
+    least: np.ndarray  # that an estimate can be
+    added: np.ndarray  # (snapshots, readings) on top of either, from a codec or a span covered in part
+
+    @classmethod
+    def of(
+        cls, shape: tuple[int, ...], stated: np.ndarray | None = None, least: np.ndarray | None = None
+    ) -> KnownErrors:
+        stated = np.full(shape[1], np.nan) if stated is None else stated
+        return cls(stated, np.zeros(shape[1]) if least is None else least, np.zeros(shape))
+
+
+@dataclass(frozen=True)
+class Assessment:
+    observations: Observations
+    flagged: np.ndarray  # (snapshots, readings) that were set aside
+    error: np.ndarray  # by reading, in the field's units
+    offset: np.ndarray  # likewise: what was taken off, on average
+    status: list[str]
+
+
+def assess(
+    array: Array,
+    values: np.ndarray,
+    clock: Clock,
+    known: KnownErrors,
+    names: list[str],
+    memory: Memory = "both",
+    screen: bool = True,
+) -> Assessment:
+    """`values` are (snapshots, readings) in the field's units. With `screen` off, every one is believed."""
+    loggers = _Loggers(array, values, clock, known, screen)
+    stuck = np.zeros(values.shape, bool)
+    if screen:
+        loggers.refuse_nonsense(names)
+        stuck = loggers.stuck(causal=memory == "past")
+    raw = replace(loggers.series, anomalies=np.where(stuck, np.nan, loggers.series.anomalies))
+
+    epochs, parts = {}, []
+    for start, stop, seen in _epochs(len(values), memory):
+        faults, errors = loggers.learn(raw[:seen])
+        epochs[start], part = errors, raw[start:stop].mended(faults)
+        least = (known.least / loggers.slope[start:stop]) ** 2 * np.isnan(known.stated)
+        noise = part.noise + (least - errors.covariance.diagonal()).clip(0)
+        part = replace(part, anomalies=part.anomalies - errors.offset, noise=noise)
+        parts.append(
+            (part, loggers.residuals(part, errors.covariance, slice(start, stop)) if screen else None)
+        )
+    anomalies, noise = (
+        np.vstack([getattr(part, name) for part, _ in parts]) for name in ("anomalies", "noise")
+    )
+
+    aside, maybe = np.zeros((2, *values.shape), bool)
+    if screen:
+        residuals = Residuals(
+            *map(np.vstack, zip(*(vars(found).values() for _, found in parts), strict=True))
+        )
+        if residuals.doubtful.any():
+            aside, maybe = weigh_doubts(residuals, loggers.persistence, raw.steps, memory)
+    observations = Observations(
+        np.where(aside, np.nan, anomalies), noise, clock, epochs, np.where(maybe, anomalies, np.nan)
+    )
+
+    present = ~np.isnan(anomalies)
+    counts, slope = present.sum(axis=0).clip(1), loggers.slope.mean(axis=0)
+    unswapped = raw.mended([fault for fault in faults if fault.kind == "swapped"]).anomalies
+    estimated = np.sqrt(errors.covariance.diagonal())
+    own = np.where(np.isnan(known.stated), np.maximum(estimated * slope, known.least), known.stated)
+    return Assessment(
+        observations,
+        flagged=aside | stuck,
+        error=np.sqrt(own**2 + (known.added**2 * present).sum(axis=0) / counts),
+        offset=np.nansum(unswapped - anomalies, axis=0) / counts * slope,
+        status=_statuses(faults, stuck, aside, ~np.isnan(values), estimated, loggers.usual),
+    )
+
+
+class _Loggers:
+    def __init__(
+        self, array: Array, values: np.ndarray, clock: Clock, known: KnownErrors, screen: bool
+    ) -> None:
+        prior, layer = array.prior, array.probes.layer
+        self.array, self.values, self.clock, self.screen = array, values, clock, screen
+        mean = prior.mean_at(array.operator, clock)
+        gaussian = prior.transform.forward(values, layer)
+        self.slope = array.scale * prior.transform.slope(np.where(np.isnan(gaussian), mean, gaussian), layer)
+        noise = (np.nan_to_num(known.stated) ** 2 + known.added**2) / self.slope**2
+        self.series = Series((gaussian - mean) / array.scale, noise, clock.steps, mean, array.scale)
+        self.season = prior.cycle.season(clock)
+        self.usual = usual_error(prior, array.probes) * np.isnan(known.stated)
+        self.usual_covariance = error_correlation(array.probes) * np.outer(self.usual, self.usual)
+        self.usual_covariance += np.diag((OFFSET_SHARE * self.usual) ** 2)
+        # One reading is predicted from the others about as well as the cells between them are.
+        self.allowance = max(1.0, float(prior.calibration.unseen[layer].max(initial=1)))
+
+    @cached_property
+    def history(self) -> np.ndarray:
+        """The anomalies at the sensors in the training record."""
+        prior, operator = self.array.prior, self.array.operator
+        recorded = prior.values_at(operator, prior.modes.scores) - prior.mean_at(operator, prior.modes.clock)
+        return recorded / self.array.scale
+
+    @cached_property
+    def recorded(self) -> np.ndarray:
+        """Those anomalies at the readings' own times; NaN outside the record."""
+        trained, clock = self.array.prior.modes.clock, self.clock
+        if not (clock.dated and trained.dated and clock.step_days < 1.5 * trained.step_days):
+            return np.full(self.values.shape, np.nan)
+        reach = clock.step_days / DAYS_IN_YEAR / 4
+        at = np.searchsorted(trained.years, clock.years - reach).clip(max=len(trained) - 1)
+        return np.where((np.abs(trained.years[at] - clock.years) < reach)[:, None], self.history[at], np.nan)
+
+    @cached_property
+    def persistence(self) -> np.ndarray:
+        errors = self.usual_covariance
+        return residual_memory(self.array.year_round + errors, self.array.lag_covariance + MEMORY * errors)
+
+    def refuse_nonsense(self, names: list[str]) -> None:
+        array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
+        spread = np.sqrt(array.year_round.diagonal() + self.usual_covariance.diagonal() + LEAST_SURPRISE**2)
+        usual, std = transform.moments(self.series.usual.copy(), (spread * array.scale)[None], layer)
+        refuse_nonsense(self.values, usual, std.mean(axis=0), names)
+
+    def stuck(self, causal: bool) -> np.ndarray:
+        array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
+        change = np.sqrt(2 * (array.year_round - array.lag_covariance).diagonal().clip(0))
+        margin = np.minimum(self.values - transform.lower[layer], transform.upper[layer] - self.values)
+        resting = (margin < AT_BOUND * self.slope) | (self.history.std(axis=0) < LEAST_SURPRISE)
+        return stuck_readings(transform.forward(self.values, layer) / array.scale, change, resting, causal)
+
+    def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> Residuals:
+        covariance = self.allowance * self.array.covariance + errors
+        return leave_one_out(covariance, self.season[rows], series.anomalies, series.noise)
+
+    def learn(self, series: Series) -> tuple[list[Fault], ReadingErrors]:
+        """From an even sample of the record's snapshots."""
+        rows = np.flatnonzero(~np.isnan(series.anomalies).all(axis=1))
+        rows = rows[:: len(rows) // int(np.clip(SAMPLED_WORK / len(self.array) ** 3, *SAMPLED_SNAPSHOTS)) + 1]
+        errors = self._errors(series, rows)
+        if not self.screen:
+            return [], errors
+        # An offset of the usual size is no fault, and makes a long mean of residuals the more uncertain.
+        lasting = np.diag(OFFSET_SHARE**2 * errors.covariance.diagonal())
+        faults = find_faults(
+            series[rows],
+            self.allowance * self.array.year_round + errors.covariance + lasting,
+            self.allowance * self.array.lag_covariance + errors.memory * errors.covariance + lasting,
+            self.history,
+            self.array.probes.layer,
+        )
+        return faults, self._errors(series.mended(faults), rows) if faults else errors
+
+    def _errors(self, series: Series, rows: np.ndarray) -> ReadingErrors:
+        if not self.usual.any():
+            return ReadingErrors.none(len(self.array))
+        if not len(rows):
+            return ReadingErrors(self.usual_covariance, MEMORY, np.zeros(len(self.array)))
+        follows = rows[np.diff(series.steps, prepend=-2)[rows] == 1]
+        looked, anomalies = np.union1d(rows, follows - 1), series.anomalies.copy()
+        if self.screen:
+            residuals = self.residuals(series[looked], FIRST_LOOK**2 * self.usual_covariance, looked)
+            anomalies[looked] = np.where(residuals.doubtful, np.nan, anomalies[looked])
+        present = ~np.isnan(anomalies[rows])
+        sample = Sample(
+            anomalies=anomalies[rows],
+            changes=anomalies[follows] - anomalies[follows - 1],
+            against_record=anomalies[rows] - self.recorded[rows],
+            noise=(series.noise[rows] * present).sum(axis=0) / present.sum(axis=0).clip(1),
+            stride=float(np.median(np.diff(series.steps[rows]))) if len(rows) > 1 else 1.0,
+        )
+        return estimate_errors(self.array, sample, self.usual)
+
+
+def _epochs(count: int, memory: Memory) -> list[tuple[int, int, int]]:
+    """Stretches of snapshots, and how many of the record's first snapshots each may learn from."""
+    if memory != "past":
+        return [(0, count, count)]
+    starts = [0]
+    while (following := int(starts[-1] * EPOCH_GROWTH) + 2) < count:
+        starts.append(following)
+    return [(start, stop, start + 1) for start, stop in pairwise([*starts, count])]
+
+
+def _statuses(
+    faults: list[Fault],
+    stuck: np.ndarray,
+    aside: np.ndarray,
+    present: np.ndarray,
+    error: np.ndarray,
+    usual: np.ndarray,
+) -> list[str]:
+    """Each logger's worst trouble."""
+    status = np.full(len(error), "ok", object)
+    status[aside.sum(axis=0) > np.maximum(SPIKY_SHARE * present.sum(axis=0), 2)] = "spiky"
+    status[error > NOISY_ERROR * np.maximum(usual, np.median(error)).clip(LEAST_SURPRISE)] = "noisy"
+    for fault in reversed(faults):
+        status[[fault.reading, fault.partner] if fault.kind == "swapped" else fault.reading] = fault.kind
+    status[stuck.any(axis=0)] = "stuck"
+    status[~present.any(axis=0)] = "silent"
+    return status.tolist()

@@ -1,0 +1,210 @@
+"""Estimating the readings' errors and offsets from the readings themselves.
+
+One size is found for the whole array by marginal likelihood, from three kinds of evidence: the readings
+of each snapshot, their changes from step to step, and their differences from the training record where
+they overlap it. Each reading then departs from that size as far as its own residuals warrant.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from moorage.gaussian.algebra import cholesky
+from moorage.gaussian.covariance import unresolved_between
+from moorage.gaussian.errors import MEMORY, OFFSET_SHARE, ReadingErrors, error_correlation
+from moorage.gaussian.loggers.residuals import precision_of, residual_memory
+from moorage.gaussian.observations import Array, alike
+
+# The error as a multiple of the usual one: perfect, or else log-normal about 1.
+SIZES = np.r_[0, np.geomspace(0.08, 16, 36)]
+PERFECT_CHANCE, SIZE_SPREAD = 0.25, 0.7
+MEMORIES, MEMORY_CHANCES = np.array([0, MEMORY, 0.8]), np.array([0.2, 0.6, 0.2])
+# These years may be livelier or calmer than the model expects, which says nothing of the instruments.
+LIVELINESS, LIVELINESS_SPREAD = np.geomspace(0.4, 4, 15), 0.3
+# The model is not exact, so a long record is worth no more than this many independent snapshots.
+MOST_EVIDENCE = 24.0
+SLOW_SHARE = 0.1  # of the anomalies' variance, that even a long mean of them keeps
+MODEL_MISFIT = 0.3  # how far one reading's residual variance may be from the model's, as a share of it
+SIZE_SCATTER = 0.8  # how far its error variance may be from the array's, likewise
+OFFSET_SIZES, OFFSET_SPREAD = np.geomspace(0.25, 8, 16), 0.5  # as multiples of the usual offset
+NOISY = 4.0  # standard deviations of its excess variance, beyond which a logger has noise of its own
+LEAST_USUAL = 1e-3  # in units of scale, so that a reading with a stated error can be whitened
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Vectors (snapshots, readings) with gaps, whose covariance is `signal` plus some multiple of the error's."""
+
+    vectors: np.ndarray
+    signal: np.ndarray
+    worth: float  # in independent snapshots
+
+    def log_likelihood(self, error: np.ndarray, multiples: np.ndarray) -> np.ndarray:
+        """For each of these multiples of `error`, whatever the liveliness."""
+        total = np.zeros((len(LIVELINESS), len(multiples)))
+        parts = []
+        for rows, live in _patterns(self.vectors):
+            whiten = np.linalg.inv(cholesky(error[live][:, live]))
+            variances, directions = np.linalg.eigh(whiten @ self.signal[live][:, live] @ whiten.T)
+            squares = np.square(rows @ whiten.T @ directions).sum(axis=0)
+            parts.append([variances.clip(1e-6), squares, np.full(len(live), len(rows))])
+        if not parts:
+            return total[0]
+        # Directions of nearly one variance are pooled, so that the grid below is quick.
+        variances, squares, counts = np.hstack(parts)
+        pool = np.unique(np.rint(8 * np.log(variances)), return_inverse=True)[1]
+        squares, sums, counts = (np.bincount(pool, part) for part in (squares, counts * variances, counts))
+        expected = LIVELINESS[:, None, None] * sums / counts + multiples[:, None]
+        total = -(counts * np.log(expected) + squares / expected).sum(axis=2) / 2
+        total *= self.worth / sum(len(rows) for rows, _ in _patterns(self.vectors))
+        total -= (np.log(LIVELINESS)[:, None] / LIVELINESS_SPREAD) ** 2 / 2
+        return np.logaddexp.reduce(total, axis=0)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some snapshots' anomalies, (snapshots, readings) with NaN for any that is absent or doubtful."""
+
+    anomalies: np.ndarray
+    changes: np.ndarray  # since the step before
+    against_record: np.ndarray  # less the training record, in the snapshots that it has
+    noise: np.ndarray  # (readings,) the usual variance of their known errors
+    stride: float  # the steps from one of these snapshots to the next
+
+
+def estimate_errors(array: Array, sample: Sample, usual: np.ndarray) -> ReadingErrors:
+    """`usual` is each reading's error in the prior; 0 for one whose error is stated."""
+    known = np.diag(sample.noise)
+    signal, lagged = array.year_round + known, array.lag_covariance
+    floor = np.maximum(usual, LEAST_USUAL)
+    shape = error_correlation(array.probes) * np.outer(floor, floor)
+    persistence = float(np.median(residual_memory(signal + shape, lagged + MEMORY * shape)))
+    repeats = _decorrelation(persistence**sample.stride)
+    own = array.probes.operator
+    unresolved = unresolved_between(own, own, array.prior.modes.unresolved) + known
+
+    levels = _Levels(sample.anomalies, signal, shape, repeats, SLOW_SHARE)
+    overlap = _Levels(sample.against_record, unresolved, shape, _decorrelation(MEMORY**sample.stride), 0.0)
+    sources = [levels, overlap] if overlap.count else [levels]
+    changes = np.count_nonzero(~np.isnan(sample.changes).all(axis=1))
+    moves = Evidence(sample.changes, 2 * signal - lagged - lagged.T, _worth(changes))
+    by_change = moves.log_likelihood(shape, np.outer(2 * (1 - MEMORIES), SIZES**2).ravel())
+    by_level = sum(source.evidence().log_likelihood(shape, SIZES**2) for source in sources)
+    chances = _chances(by_change.reshape(len(MEMORIES), -1) + by_level + _log_prior())
+    size = float(SIZES[np.searchsorted(chances.sum(axis=0).cumsum(), 0.5)])
+    memory = float(MEMORIES @ chances.sum(axis=1))
+
+    varying = _own_sizes(
+        sources[-1] if overlap.count > levels.count / 2 else levels, shape * size**2, usual > 0
+    )
+    offset, uncertain = _offsets(sources, varying, OFFSET_SHARE * size * usual)
+    covariance = varying + uncertain
+    total = covariance.trace()
+    # What is not known of an offset lasts for ever, and so lengthens the error's memory.
+    memory += (1 - memory) * uncertain.trace() / total if total else 0
+    return ReadingErrors(covariance, memory, offset)
+
+
+class _Levels:
+    """Vectors about their own long mean, which is the offsets plus what the signal keeps in such a mean."""
+
+    def __init__(
+        self, vectors: np.ndarray, signal: np.ndarray, error: np.ndarray, repeats: float, slow: float
+    ) -> None:
+        self.vectors, self.signal, self.repeats, self.slow = vectors, signal, repeats, slow
+        self.count = np.count_nonzero(~np.isnan(vectors).all(axis=1))
+        self.seen = ~np.isnan(vectors).all(axis=0)
+        self.mean, _ = self.long_mean(error)
+
+    def long_mean(self, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By generalised least squares, so that gaps do not bias it, and its covariance among those seen."""
+        information, weighed = np.zeros_like(self.signal), np.zeros(len(self.signal))
+        for rows, live in _patterns(self.vectors):
+            precision = precision_of((self.signal + error)[live][:, live])
+            information[live[:, None], live] += len(rows) * precision
+            weighed[live] += precision @ rows.sum(axis=0)
+        seen, mean = np.ix_(self.seen, self.seen), np.zeros(len(weighed))
+        covariance = precision_of(information[seen])
+        mean[self.seen] = covariance @ weighed[self.seen]
+        return mean, min(self.repeats, self.count) * covariance + self.slow * self.signal[seen]
+
+    @property
+    def centred(self) -> np.ndarray:
+        """A short record's mean is mostly signal, and stays in."""
+        return self.vectors - self.mean * (self.count > 6 * self.repeats)
+
+    def evidence(self) -> Evidence:
+        return Evidence(self.centred, self.signal, _worth(max(self.count / self.repeats, min(self.count, 1))))
+
+
+def _own_sizes(levels: _Levels, common: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """The error covariance, with each reading's variance moved toward what its own residuals show."""
+    squares, claimed, counts = np.zeros((3, len(common)))
+    for rows, live in _patterns(levels.centred):
+        precision = precision_of((levels.signal + common)[live][:, live])
+        variance = 1 / precision.diagonal()
+        squares[live] += np.square(rows @ precision * variance).sum(axis=0)
+        claimed[live] += len(rows) * variance
+        counts[live] += len(rows)
+    if not levels.count:
+        return common
+    # The array's own misfit has gone into the common size already.
+    misfit = np.median((squares / claimed.clip(1e-30))[levels.seen]) if levels.seen.sum() > 2 else 1.0
+    claimed = max(misfit, 1.0) * claimed / counts.clip(1)
+    excess = squares / counts.clip(1) - claimed
+    luck = claimed**2 * (2 * levels.repeats / counts.clip(1) + MODEL_MISFIT**2) + 1e-30
+    scatter = (SIZE_SCATTER * common.diagonal()) ** 2
+    shrink = np.where(excess > NOISY * np.sqrt(luck), 1, scatter / (scatter + luck)) * free
+    change = np.maximum(shrink * excess, -common.diagonal() / 2)
+    kept = np.sqrt(1 + np.minimum(change, 0) / common.diagonal().clip(1e-30))
+    return common * np.outer(kept, kept) + np.diag(change.clip(0))
+
+
+def _offsets(sources: list[_Levels], error: np.ndarray, usual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each reading's offset, and the covariance of what is not known of them."""
+    count = len(usual)
+    if not usual.any():
+        return np.zeros(count), np.zeros((count, count))
+    information, weighed = np.zeros((count, count)), np.zeros(count)
+    for source in sources:
+        mean, covariance = source.long_mean(error)
+        precision = precision_of(covariance)
+        information[np.ix_(source.seen, source.seen)] += precision
+        weighed[source.seen] += precision @ mean[source.seen]
+    # Where the offsets are white and of unit size, each direction is a problem of one number.
+    strengths, directions = np.linalg.eigh(information * np.outer(usual, usual))
+    along = directions.T @ (usual * weighed)
+    variances = 1 / (1 / OFFSET_SIZES[:, None] ** 2 + strengths.clip(0))
+    evidence = (np.log(variances / OFFSET_SIZES[:, None] ** 2) + variances * along**2).sum(axis=1) / 2
+    variance = _chances(evidence - (np.log(OFFSET_SIZES) / OFFSET_SPREAD) ** 2 / 2) @ variances
+    scaled = usual[:, None] * directions
+    return scaled @ (variance * along), (scaled * variance) @ scaled.T
+
+
+def _patterns(vectors: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each set of readings that some snapshots have: their values, and those readings."""
+    groups = alike(np.zeros(len(vectors)), vectors, np.zeros(vectors.shape))
+    lives = [np.flatnonzero(~np.isnan(vectors[group[0]])) for group in groups]
+    return [(vectors[group][:, live], live) for group, live in zip(groups, lives, strict=True) if len(live)]
+
+
+def _decorrelation(persistence: float) -> float:
+    """How many snapshots are worth one independent one."""
+    return (1 + persistence) / (1 - persistence)
+
+
+def _worth(independent: float) -> float:
+    return independent * MOST_EVIDENCE / (independent + MOST_EVIDENCE)
+
+
+def _log_prior() -> np.ndarray:
+    """(memories, sizes)"""
+    real = _chances(-((np.log(SIZES[1:]) / SIZE_SPREAD) ** 2) / 2)
+    return np.log(np.outer(MEMORY_CHANCES, np.r_[PERFECT_CHANCE, (1 - PERFECT_CHANCE) * real]))
+
+
+def _chances(log_odds: np.ndarray) -> np.ndarray:
+    odds = np.exp(log_odds - log_odds.max())
+    return odds / odds.sum()

@@ -1,0 +1,235 @@
+"""Loggers that are wrong for a long time: biased, drifting, stuck, or swapped with another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from moorage.gaussian.loggers.residuals import Residuals, leave_one_out, residual_memory
+
+SIGNIFICANT = 3.7  # standard deviations of a long mean of residuals
+SLOW_SHARE = 0.3  # of a residual's standard deviation, that even a long mean keeps as the ocean changes
+SHORTEST_FAULT = 5  # decorrelation times: anything briefer may be a true event, and is the screen's
+BREAKS = 24  # the times at which a fault may begin or end
+SPIKE_WINDOW, SPIKE = 11, 3.5  # residuals this far from their running median are left to the screen
+DRIFT_DOUBT = 0.25  # of a correction, that stays as an error
+SWAP_GAIN = 3.0  # by which two readings' squared residuals must fall when they change places
+
+STILL = 0.02  # of the usual change from step to step: a smaller one repeats the value
+LEAST_REPEATS, STUCK_CHANCE = 0.05, 1e-9  # the least chance of one repeat, and that of a run that is stuck
+FIRST_STEPS = 20  # how many steps the least chance counts as
+
+
+@dataclass(frozen=True)
+class Fault:
+    """From step `start` to before `stop`, a reading is off by `offset` plus `rate` a step, or is another's."""
+
+    kind: Literal["biased", "drifting", "swapped"]
+    reading: int
+    start: float
+    stop: float
+    offset: float = 0.0
+    rate: float = 0.0
+    uncertainty: float = 0.0  # the standard deviation of that correction
+    partner: int = -1
+
+
+@dataclass(frozen=True)
+class Series:
+    """Readings (snapshots, readings), which faults are mended in."""
+
+    anomalies: np.ndarray
+    noise: np.ndarray
+    steps: np.ndarray
+    usual: np.ndarray  # the prior mean, from which the anomalies depart
+    scale: np.ndarray  # (readings,) their unit
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Series:
+        return Series(self.anomalies[rows], self.noise[rows], self.steps[rows], self.usual[rows], self.scale)
+
+    def mended(self, faults: list[Fault]) -> Series:
+        anomalies, noise = self.anomalies.copy(), self.noise.copy()
+        for fault in faults:
+            during = np.flatnonzero((self.steps >= fault.start) & (self.steps < fault.stop))
+            if fault.kind == "swapped":
+                pair = [fault.reading, fault.partner]
+                usual, scale = self.usual[during][:, pair], self.scale[pair]
+                values = usual + scale * anomalies[during][:, pair]
+                anomalies[during[:, None], pair] = (values[:, ::-1] - usual) / scale
+                noise[during[:, None], pair] = noise[during][:, pair[::-1]]
+                continue
+            drift = fault.rate * (self.steps[during] - fault.start) if fault.rate else 0.0
+            anomalies[during, fault.reading] -= fault.offset + drift
+            noise[during, fault.reading] += fault.uncertainty**2 + (DRIFT_DOUBT * drift) ** 2
+        return Series(anomalies, noise, self.steps, self.usual, self.scale)
+
+
+def find_faults(
+    series: Series, covariance: np.ndarray, lagged: np.ndarray, history: np.ndarray, layer: np.ndarray
+) -> list[Fault]:
+    """The worst fault first, each found with those before it mended.
+
+    `covariance` and `lagged` are those of sound readings, errors included, and `history` is what the
+    sensors would have read in the training record.
+    """
+    faults: list[Fault] = []
+    if len(series.steps) < SPIKE_WINDOW:
+        return faults
+    yardstick = _Yardstick(covariance, lagged, history)
+
+    def residuals_of(mended: Series) -> Residuals:
+        return leave_one_out(
+            covariance[None], np.zeros(len(mended.steps), int), mended.anomalies, mended.noise
+        )
+
+    settled = np.zeros(len(covariance), int)
+    residuals = residuals_of(series)
+    for _ in range(len(covariance)):
+        swap = _find_swap(series, residuals, layer)
+        if swap and _squares(after := residuals_of(series.mended([swap]))) < _squares(residuals):
+            faults.append(swap)
+            series, residuals = series.mended([swap]), after
+            continue
+        fault = _find_offset(residuals, series.steps, yardstick, settled < 2)
+        if fault is None:
+            break
+        faults.append(fault)
+        settled[fault.reading] += 1
+        series = series.mended([fault])
+        residuals = residuals_of(series)
+    return faults
+
+
+class _Yardstick:
+    """How large a mean of sound residuals can be, in units of one residual's standard deviation."""
+
+    def __init__(self, covariance: np.ndarray, lagged: np.ndarray, history: np.ndarray) -> None:
+        persistence = residual_memory(covariance, lagged)
+        self.decorrelation = (1 + persistence) / (1 - persistence)
+        precision = np.linalg.pinv(covariance, hermitian=True)
+        self.sums = np.cumsum(history @ precision / np.sqrt(precision.diagonal().clip(1e-30)), axis=0)
+        self.lengths = np.unique(np.geomspace(1, max(len(history) // 5, 1), 8).astype(int))
+        self.shown = np.array(
+            [np.square((self.sums[n:] - self.sums[:-n]) / n).mean(axis=0) for n in self.lengths]
+        )
+
+    def variance(self, length: np.ndarray) -> np.ndarray:
+        """(lengths, readings). The record may show slower variability than the model's one memory has."""
+        modelled = np.minimum(1, self.decorrelation / length[:, None])
+        shown = self.shown[(np.searchsorted(self.lengths, length, "right") - 1).clip(0)]
+        return np.maximum(modelled, shown) + SLOW_SHARE**2
+
+
+def _find_offset(
+    residuals: Residuals, steps: np.ndarray, yardstick: _Yardstick, open_readings: np.ndarray
+) -> Fault | None:
+    """The step or the ramp, among all the readings, that is the least likely to be chance."""
+    present = ~np.isnan(residuals.miss)
+    std = np.sqrt(np.nansum(residuals.std**2, axis=0) / present.sum(axis=0).clip(1)).clip(1e-30)
+    surprise = np.nan_to_num(_without_spikes(residuals.miss / std, residuals.doubtful.any(axis=0)))
+    stride = (steps[-1] - steps[0] + 1) / len(steps)
+    edges = np.unique(np.linspace(0, len(steps), BREAKS + 1).astype(int))
+    first, last = (edges[part] for part in np.triu_indices(len(edges), 1))
+    row = np.arange(len(steps))
+    ramps = (steps - steps[edges[:-1], None]).clip(0)
+    shapes = np.vstack([(row >= first[:, None]) & (row < last[:, None]), ramps]).astype(float)
+
+    sums, totals, squares = shapes @ surprise, shapes @ present, shapes**2 @ present + 1e-30
+    lasted = stride * totals**2 / squares
+    length = stride * shapes.sum(axis=1) ** 2 / np.square(shapes).sum(axis=1).clip(1e-30)
+    variance = np.maximum(yardstick.variance(length.clip(1)), yardstick.decorrelation / lasted.clip(1e-30))
+    score = np.abs(sums) / totals.clip(1e-30) / np.sqrt(variance)
+    score *= (lasted >= SHORTEST_FAULT * yardstick.decorrelation) & open_readings
+    # Each reading is judged by the shape that fits it best. If most have offsets, that is their way.
+    best = np.where(score > 0, sums**2 / squares, -1).argmax(axis=0)
+    readings = np.arange(len(std))
+    score = score[best, readings]
+    if np.count_nonzero(score) > 4:
+        score /= max(1, np.median(score[score > 0]) / 1.5)
+    reading = int(score.argmax())
+    if score[reading] < SIGNIFICANT:
+        return None
+    shape = best[reading]
+    size = std[reading] * sums[shape, reading] / squares[shape, reading]
+    uncertainty = 2 * std[reading] * np.sqrt(variance[shape, reading])
+    if shape >= len(first):
+        start = steps[edges[shape - len(first)]]
+        return Fault("drifting", reading, start, np.inf, rate=size, uncertainty=uncertainty)
+    span = _sharpen(surprise[:, reading] * std[reading] / size - present[:, reading] / 2, steps)
+    return Fault("biased", reading, *span, offset=size, uncertainty=uncertainty)
+
+
+def _find_swap(series: Series, residuals: Residuals, layer: np.ndarray) -> Fault | None:
+    """Two readings that each match what was predicted for the other."""
+    misfit = np.nan_to_num(residuals.surprise**2)
+    if not (suspects := np.flatnonzero(misfit.mean(axis=0) > SWAP_GAIN)).size:
+        return None
+    values = series.usual + series.scale * series.anomalies
+    expected, std = values - series.scale * residuals.miss, series.scale * residuals.std
+    best, found = 0.0, None
+    for one in suspects[np.argsort(-misfit.mean(axis=0)[suspects])[:4]]:
+        swapped = ((values - expected[:, [one]]) / std[:, [one]]) ** 2 + (
+            (values[:, [one]] - expected) / std
+        ) ** 2
+        gains = np.nan_to_num(misfit[:, [one]] + misfit - SWAP_GAIN * swapped) * (layer == layer[one])
+        for other in np.argsort(-gains.clip(0).sum(axis=0))[:2]:
+            span = _sharpen(np.tanh(gains[:, other]), series.steps)
+            during = (series.steps >= span[0]) & (series.steps < span[1]) & ~np.isnan(swapped[:, other])
+            gain = gains[during, other].sum()
+            fits = during.sum() >= SPIKE_WINDOW and np.median(swapped[during, other]) < 2 * SWAP_GAIN
+            if other != one and fits and gain > max(best, SWAP_GAIN * during.sum()):
+                best, found = gain, Fault("swapped", int(one), *span, partner=int(other))
+    return found
+
+
+def _sharpen(gains: np.ndarray, steps: np.ndarray) -> tuple[float, float]:
+    """The stretch with the greatest sum of `gains`. One that nearly reaches an end of the record runs on."""
+    sums = np.r_[0, np.cumsum(gains)]
+    stop = int((sums - np.minimum.accumulate(sums)).argmax())
+    start = int(sums[: stop + 1].argmin())
+    slack = 0.05 * (sums[stop] - sums[start])
+    return (
+        -np.inf if sums[start] >= -slack else steps[start],
+        np.inf if sums[-1] >= sums[stop] - slack else steps[stop],
+    )
+
+
+def _squares(residuals: Residuals) -> float:
+    return float(np.nansum(np.log1p(residuals.surprise**2)))
+
+
+def _without_spikes(surprise: np.ndarray, spiky: np.ndarray) -> np.ndarray:
+    surprise = surprise.copy()
+    for reading in np.flatnonzero(spiky):
+        read = ~np.isnan(surprise[:, reading])
+        series = surprise[read, reading]
+        windows = sliding_window_view(np.pad(series, SPIKE_WINDOW // 2, "reflect"), SPIKE_WINDOW)
+        running = np.median(windows, axis=1)
+        surprise[read, reading] = np.where(np.abs(series - running) > SPIKE, running, series)
+    return surprise
+
+
+def stuck_readings(
+    values: np.ndarray, usual_change: np.ndarray, resting: np.ndarray, causal: bool
+) -> np.ndarray:
+    """Runs of one value that are too long for chance, given how often each logger repeated itself before.
+
+    Values that are `resting` on a bound, as under ice, may repeat for ever. If `causal`, a run counts only
+    from the reading that makes it too long.
+    """
+    stuck = np.zeros(values.shape, bool)
+    for reading in range(values.shape[1]):
+        read = np.flatnonzero(~np.isnan(values[:, reading]) & ~resting[:, reading])
+        repeats = np.abs(np.diff(values[read, reading])) <= STILL * usual_change[reading]
+        if repeats.sum() < np.log(STUCK_CHANCE) / np.log(LEAST_REPEATS):
+            continue
+        starts, stops = np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2).T
+        before = np.r_[0, np.cumsum(repeats)][starts]
+        chance = ((before + LEAST_REPEATS * FIRST_STEPS) / (starts + FIRST_STEPS)).clip(LEAST_REPEATS)
+        needed = np.ceil(np.log(STUCK_CHANCE) / np.log(chance)).astype(int)
+        for run in np.flatnonzero(stops - starts >= needed):
+            stuck[read[starts[run] + (needed[run] if causal else 1) : stops[run] + 1], reading] = True
+    return stuck

@@ -1,0 +1,72 @@
+"""Refusing a table in which most readings cannot be of this field, with the likely cause."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from moorage.errors import InputError
+
+FAR = 4.0  # standard deviations from the climatology, for half of a sensor's readings
+ABSURD = 12.0  # the same, where there are too few readings to rule out a true extreme
+FEWEST_SENSORS, FEWEST_SNAPSHOTS = 3, 12  # either is enough to rule one out
+NEAR = 2.0  # the same, for readings that an explanation has put right
+MOVED_GAIN = 3.0  # by which a column's squared misfit must fall at another sensor
+SURVEYED_SNAPSHOTS = 200
+PRACTICAL_SALINITY = (28.0, 41.0)
+
+
+def refuse_nonsense(values: np.ndarray, usual: np.ndarray, std: np.ndarray, names: list[str]) -> None:
+    """`values` and their climatology `usual` are (snapshots, readings); `std` is the anomalies'."""
+    rows = np.flatnonzero(~np.isnan(values).all(axis=1))
+    rows = rows[:: len(rows) // SURVEYED_SNAPSHOTS + 1]
+    read = ~np.isnan(values[rows]).all(axis=0)
+    values, usual, std = values[rows][:, read], usual[rows][:, read], std[read]
+    names = [name for name, is_read in zip(names, read, strict=True) if is_read]
+    if not values.size:
+        return
+
+    def share_beyond(limit: float, tried: np.ndarray) -> float:
+        """Of the sensors, for half of their readings."""
+        beyond = (np.abs(tried - usual) > limit * std).sum(axis=0)
+        return float(np.mean(2 * beyond > np.count_nonzero(~np.isnan(values), axis=0)))
+
+    if len(names) >= FEWEST_SENSORS and share_beyond(1, values) > 0.5:
+        _refuse_moved_columns(values, usual, std, names)
+    enough = len(names) >= FEWEST_SENSORS or len(values) >= FEWEST_SNAPSHOTS
+    if share_beyond(FAR if enough else ABSURD, values) <= 0.5:
+        return
+    low, typical, high = np.nanquantile(values, [0.1, 0.5, 0.9])
+    explanations = {
+        "they look like anomalies: give the full values": values + usual,
+        "they look like tenths: divide them by 10": values / 10,
+        "they look like hundredths: divide them by 100": values / 100,
+        "they look like thousandths: divide them by 1000": values / 1000,
+        "they look ten times too small": values * 10,
+        "they look like shares of 1, not percentages": values * 100,
+    }
+    causes = [cause for cause, tried in explanations.items() if share_beyond(NEAR, tried) < 0.5]
+    if low == high:
+        causes = [f"nearly all are {typical:g}, which looks like a fill value or zeros: leave gaps empty"]
+    if PRACTICAL_SALINITY[0] < low and high < PRACTICAL_SALINITY[1]:
+        causes.append("they look like salinity: choose the right variable")
+    cause = causes[0] if causes else "check their variable, their units and the order of their columns"
+    raise InputError(
+        f"most readings (about {typical:.4g}) are far from anything that the design learnt at those sensors "
+        f"(about {np.median(usual):.4g}); {cause}"
+    )
+
+
+def _refuse_moved_columns(values: np.ndarray, usual: np.ndarray, std: np.ndarray, names: list[str]) -> None:
+    present, values = (~np.isnan(values)).astype(float), np.nan_to_num(values)
+    squares = (values**2).sum(axis=0)[:, None] - 2 * values.T @ usual + present.T @ usual**2
+    misfit = squares / present.sum(axis=0)[:, None] / std**2 + 1  # (column, sensor)
+    home = misfit.argmin(axis=1)
+    least = misfit.min(axis=1)
+    moved = np.flatnonzero((misfit.diagonal() > MOVED_GAIN * least) & (least < 1 + NEAR**2))
+    # Two columns that changed places are mended later. Columns that all resemble one sensor have not moved.
+    if len(moved) > max(len(names) / 2, 2) and len(set(home[moved])) > len(moved) * 2 / 3:
+        worst = moved[(misfit.diagonal() / least)[moved].argmax()]
+        raise InputError(
+            f"the columns seem shifted or out of order: {len(moved)} of the {len(names)} fit another sensor "
+            f"far better than their own, as {names[worst]} fits {names[home[worst]]}; check the table's header"
+        )

@@ -1,0 +1,42 @@
+"""Each mooring's readings, beside the map that the other moorings give at its place."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from moorage.gaussian.loggers.residuals import precision_of
+from moorage.gaussian.observations import Array, Observations, alike
+
+
+def withhold_each(
+    array: Array, observations: Observations, owner: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The anomaly to expect of every reading, and its variance, with all of that `owner`'s readings withheld.
+
+    Each snapshot stands alone, since a withheld mooring's own past and future are withheld too.
+    """
+    prior, anomalies = array.prior, observations.anomalies
+    (errors,) = observations.errors.values()
+    season = prior.cycle.season(observations.clock)
+    same = owner[:, None] == owner
+    # What perfect readings of the others would leave is calibrated, as it is between the sensors.
+    excess = np.array([_left(signal, signal, same)[1] for signal in array.covariance])
+    excess *= prior.calibration.unseen[array.probes.layer] - 1
+    mean, variance = np.empty((2, *anomalies.shape))
+    for group in alike(season, anomalies, observations.noise):
+        signal, live = array.covariance[season[group[0]]], ~np.isnan(anomalies[group[0]])
+        among = signal + errors.covariance + np.diag(observations.noise[group[0]])
+        slopes, left = _left(signal, among, same, live)
+        mean[group], variance[group] = anomalies[group][:, live] @ slopes.T, left + excess[season[group[0]]]
+    return mean, variance.clip(0)
+
+
+def _left(
+    signal: np.ndarray, among: np.ndarray, same: np.ndarray, live: np.ndarray | slice = slice(None)
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each reading's signal regressed on the live readings of other moorings, and the variance that is left."""
+    precision, cross = precision_of(among[live][:, live]), signal[:, live]
+    slopes = cross @ precision
+    # Dropping some readings from a regression takes off what their own block of the precision explains.
+    slopes -= (slopes * same[:, live]) @ np.linalg.solve(precision * same[live][:, live], precision)
+    return slopes, signal.diagonal() - (slopes * cross).sum(axis=1)

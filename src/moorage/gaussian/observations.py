@@ -1,0 +1,76 @@
+"""Readings as the model takes them: anomalies, and what is known of their errors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from moorage.field.clock import Clock
+from moorage.gaussian.covariance import Probes
+from moorage.gaussian.errors import ReadingErrors
+from moorage.gaussian.operator import Operator
+from moorage.gaussian.prior import Prior
+
+
+@dataclass(frozen=True)
+class Array:
+    """The sensors' places in a prior, and the covariance of perfect readings there."""
+
+    prior: Prior
+    operator: Operator
+
+    def __len__(self) -> int:
+        return len(self.operator)
+
+    @cached_property
+    def probes(self) -> Probes:
+        return self.prior.probes(self.operator)
+
+    @cached_property
+    def scale(self) -> np.ndarray:
+        return self.prior.scale_of(self.operator)
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """(seasons, readings, readings)"""
+        return self.prior.between_readings(self.probes, self.probes, self.prior.covariance)
+
+    @cached_property
+    def year_round(self) -> np.ndarray:
+        return self.prior.between_readings(self.probes, self.probes, self.prior.year_round)
+
+    @cached_property
+    def lag_covariance(self) -> np.ndarray:
+        return self.prior.lag_among(self.probes)
+
+    def anomaly_std(self) -> np.ndarray:
+        """Of each reading, in the field's units."""
+        usual, std = self.operator(self.prior.modes.offset), self.scale * np.sqrt(self.year_round.diagonal())
+        return self.prior.transform.moments(usual, std, self.probes.layer)[1]
+
+    def averaged(self, steps: int) -> Array:
+        """The same sensors, reading means over `steps` time steps."""
+        return Array(self.prior.averaged(steps), self.operator)
+
+
+@dataclass(frozen=True)
+class Observations:
+    anomalies: np.ndarray  # (snapshots, readings), less their offsets; NaN where there is none
+    noise: np.ndarray  # likewise: the variance of any further error that is the reading's alone
+    clock: Clock
+    errors: dict[int, ReadingErrors]  # that hold from each of these snapshots on, the first being 0
+    doubted: np.ndarray  # the anomalies of readings that were set aside and may yet be true; else NaN
+
+    @classmethod
+    def of(cls, anomalies: np.ndarray, clock: Clock, errors: ReadingErrors) -> Observations:
+        return cls(anomalies, np.zeros(anomalies.shape), clock, {0: errors}, np.full(anomalies.shape, np.nan))
+
+
+def alike(season: np.ndarray, anomalies: np.ndarray, noise: np.ndarray) -> list[np.ndarray]:
+    """Snapshots that share a season, a set of readings and their noise, and so share a posterior covariance."""
+    groups: dict[bytes, list[int]] = {}
+    for snapshot, key in enumerate(np.column_stack([season, np.where(np.isnan(anomalies), -1, noise)])):
+        groups.setdefault(key.tobytes(), []).append(snapshot)
+    return [np.array(group) for group in groups.values()]

@@ -1,0 +1,82 @@
+"""Readings that a plan has yet to take: their covariance, and the error that they would leave."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from moorage.field.clock import Clock
+from moorage.gaussian.covariance import unresolved_between
+from moorage.gaussian.errors import OFFSET_SHARE, SHARED_SHARE, ReadingErrors, shared_correlation, usual_error
+from moorage.gaussian.observations import Array, Observations
+from moorage.gaussian.operator import Operator
+from moorage.gaussian.posterior import condition
+from moorage.gaussian.prior import Prior
+
+
+class PlannedReadings:
+    """The year-round covariance of readings that might be taken, with their errors.
+
+    `instrument_std` is each cell's independent error, in the field's units. None stands for real moorings.
+    """
+
+    def __init__(self, prior: Prior, operator: Operator, instrument_std: np.ndarray | None) -> None:
+        self.prior, self.probes = prior, prior.probes(operator)
+        real = operator.weights.any(axis=1)
+        if instrument_std is None:
+            usual = usual_error(prior, self.probes) * real
+            self._shared = np.sqrt(SHARED_SHARE) * usual
+            self._own = (1 - SHARED_SHARE + OFFSET_SHARE**2) * usual**2
+        else:
+            slope = prior.transform.slope(operator(prior.modes.offset), self.probes.layer)
+            self._shared = np.zeros(len(operator))
+            self._own = (operator(instrument_std) / (prior.scale_of(operator) * slope)) ** 2
+        self._own += ~real  # padding sees nothing, and so changes nothing
+        self._through = self.probes.loadings @ prior.year_round
+        self._resolved = np.einsum("pk,pk->p", self._through, self.probes.loadings).clip(0)
+
+    def __len__(self) -> int:
+        return len(self.probes)
+
+    def between(self, first: np.ndarray, second: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """(first, second), which are positions among the readings."""
+        prior, one, other = self.prior, self.probes[first], self.probes[second]
+        covariance = self._through[first] @ other.loadings.T
+        if prior.locality:
+            covariance = prior.locality.blend(
+                covariance, one, other, (self._resolved[first], self._resolved[second])
+            )
+        covariance += unresolved_between(one.operator, other.operator, prior.sensed_variance)
+        same = first[:, None] == np.arange(len(self))[second]
+        if self._shared.any():
+            correlation = np.where(same, 1, shared_correlation(one, other))
+            covariance += correlation * self._shared[first, None] * self._shared[second]
+        return covariance + same * self._own[first, None]
+
+    def errors(self) -> np.ndarray:
+        """The covariance of the errors alone."""
+        covariance = shared_correlation(self.probes, self.probes) * np.outer(self._shared, self._shared)
+        np.fill_diagonal(covariance, self._shared**2 + self._own)
+        return covariance
+
+    def within(self, size: int) -> np.ndarray:
+        """(groups, size, size) among each run of `size` readings, which stand at one site in different layers."""
+        probes, count = self.probes, len(self) // size
+        left, right = (part.reshape(count, size, -1) for part in (self._through, probes.loadings))
+        blocks = (1 - self.prior.locality.kernel_share) * left @ right.swapaxes(1, 2)
+        alone = Operator(probes.operator.rows, probes.operator.weights**2)(self.prior.sensed_variance)
+        np.einsum("gii->gi", blocks)[:] = (self._resolved + alone + self._shared**2 + self._own).reshape(
+            -1, size
+        )
+        return blocks
+
+
+def planned_std(array: Array, instrument_std: np.ndarray | None) -> np.ndarray:
+    """Each cell's RMSE over the seasons, from snapshots that have every reading."""
+    prior, count = array.prior, len(array)
+    clock: Clock = prior.modes.clock
+    last = len(clock) - 1 - np.unique(prior.cycle.season(clock)[::-1], return_index=True)[1]
+    errors = ReadingErrors(
+        PlannedReadings(prior, array.operator, instrument_std).errors(), 0.0, np.zeros(count)
+    )
+    posterior = condition(array, Observations.of(np.zeros((len(last), count)), clock[last], errors), "none")
+    return np.sqrt(np.square(posterior.fields(slice(None))[1], dtype=float).mean(axis=0))

@@ -1,0 +1,31 @@
+"""The constants of the learnt model. benchmarks/constants.py scores them inside training years."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    # What later years will have and a record lacks. Both vanish for a field that the sensors pin down.
+    weak_gain: float = 1.5  # variance added to the weakest EOFs, as a multiple of their own
+    shift_variance: float = 8.0  # of a whole layer's shift, as a multiple of the first unobserved EOF's
+    trend_kept: float = 0.3  # most of a fitted trend is slow variability, which will not last
+    season_sharpness: float = 2.0  # of the von Mises window over neighbouring seasons
+
+    coupled_eofs: int = 20  # that drive each other in the linear inverse model; the rest only persist
+    tracked_eofs: int = 24  # whose amplitudes the smoother carries from step to step
+
+    # Later years surprise more than held-out blocks do. Variances are multiplied by the ratio that the
+    # forward block shows, to this power, and by 1 + short_allowance / (independent states in the record).
+    forward_weight: float = 0.5
+    allowance: float = 1.1
+    short_allowance: float = 3.0
+
+    # The values that validation chooses among.
+    ridges: tuple[float, ...] = (1e-4, 0.3, 3.0, 30.0)
+    nuggets: tuple[float, ...] = (1e-8, 1e-3, 0.01, 0.03, 0.1, 0.3)
+    seasonalities: tuple[float, ...] = (0.0, 0.5, 0.8)
+    taper_shares: tuple[float, ...] = (0.0, 0.5, 0.9)
+    taper_lengths: tuple[float, ...] = (1.0, 2.0, 4.0)  # times the record's correlation length
+    kernel_shares: tuple[float, ...] = (0.0, 0.1, 0.3, 0.6)
+    kernel_lengths: tuple[float, ...] = (0.35, 0.6, 1.0)  # likewise
+    least_local_gain: float = 0.02  # of held-out variance; less is within the luck of the blocks
