@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from moorage.design.store import load
     from moorage.errors import InputError
     from moorage.scoring.evaluate import evaluate
+    from moorage.scoring.verify import verify
 
 __version__ = "0.1.0"
-__all__ = ["Design", "InputError", "evaluate", "fit", "load", "open_field"]
+__all__ = ["Design", "InputError", "evaluate", "fit", "load", "open_field", "verify"]
 
 # Imported on first use, so that `moorage --help` and short jobs pay only for what they call.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "evaluate": "moorage.scoring.evaluate",
     "fit": "moorage.design.fit",
     "load": "moorage.design.store",
+    "verify": "moorage.scoring.verify",
     "open_field": "moorage.data.open",
 }
 

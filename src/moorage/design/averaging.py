@@ -56,6 +56,10 @@ def average_to_step(
     part = ((days - days[starts][period]) * PARTS / step_days).astype(int).clip(max=PARTS - 1)
     # A reading that stands for a week reaches beyond its own part.
     covered = (total(weights) / step_days).clip(max=1)
+    for column in np.flatnonzero((total(present).max(axis=0) == 1) & (present.sum(axis=0) > 1)):
+        # A column of means for the design's own step may stand beside a logger's.
+        if _own_step(times[present[:, column]], trained, step_days, declared_days) >= FINER * step_days:
+            covered[:, column] = 1
     reached = np.maximum(
         sum(total(present & (part == at)[:, None]) > 0 for at in range(PARTS)) / PARTS, covered
     )

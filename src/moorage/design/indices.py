@@ -67,7 +67,7 @@ def _by_level(grid: Grid, given: xr.DataArray, name: str) -> np.ndarray:
 
 
 def label_indices(design: Design, estimate: Estimate, indices: Mapping[str, Any]) -> dict[str, xr.Variable]:
-    """The design's own index as `<name>_index`, and those asked for under their names, each with its `_std`."""
+    """The design's own as `<name>_index`, and those asked for under their names, each with its `_std`."""
     grid, variables = design.grid, {}
     if not isinstance(indices, Mapping):
         raise InputError('indices must map names to areas or weights, as in {"nino34": "nino34"}')

@@ -33,7 +33,9 @@ def operator_of(design: Design, readings: Readings | None = None) -> Operator:
     operator = planned[readings.channel]
     if grid.located and grid.station_names is None and np.isfinite(readings.lat + readings.lon).any():
         operator = _moved(design, model, operator, readings)
-    return _at_depths(grid, model, operator, readings.depth) if grid.layer_dims else operator
+    if grid.layer_dims and np.isfinite(readings.depth).any():
+        operator = _at_depths(grid, model, operator, readings.depth)
+    return operator
 
 
 def _moved(design: Design, model: GaussianModel, operator: Operator, readings: Readings) -> Operator:

@@ -165,7 +165,7 @@ def _stated_errors(design: Design, given: ReadingError) -> np.ndarray:
     labels = (channels["variable"], channels["sensor"], channels.index)
     if unknown := [key for key in errors if not any((label == key).any() for label in labels)]:
         raise InputError(
-            f"reading_error names {unknown[0]!r}, which is no sensor, such as {channels['sensor'].iloc[0]!r}, "
+            f"reading_error names {unknown[0]!r}, but the sensors are such as {channels.index[0]!r}, "
             f"and the variables are {', '.join(design.grid.variables)}"
         )
     stated = np.full(len(channels), np.nan)

@@ -124,7 +124,7 @@ def _declared_days(bounds: np.ndarray) -> float | None:
 
 
 def _times_until(times: np.ndarray, end: Any, step_days: float) -> np.ndarray:
-    """The time steps after the last of `times`, through the whole of the year, month or day that `end` names."""
+    """The time steps after `times`, through the whole of the year, month or day that `end` names."""
     try:
         last = pd.Period(str(end)).end_time if has_dates(times) else float(end)
     except (TypeError, ValueError) as error:

@@ -15,7 +15,7 @@ from moorage.field.grid import Grid
 from moorage.files import atomic_path
 from moorage.methods import find_method
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save(design: Design, path: str | os.PathLike[str]) -> None:

@@ -29,7 +29,7 @@ class Dynamics:
         return self.patterns @ self.transition @ self.patterns.T
 
     def averaged(self, steps: int) -> tuple[np.ndarray, Dynamics, float]:
-        """For means over `steps` steps: the modes' covariance, its dynamics, and the share of local variance."""
+        """Of means over `steps` steps: the modes' covariance and dynamics, and the local variance's share."""
         within, across = _mean_correlations(self.transition, steps)
         local_within, local_across = (
             float(part[0, 0]) for part in _mean_correlations(np.array([[self.local_memory]]), steps)

@@ -74,7 +74,7 @@ class Members:
 
 
 class _FreeField:
-    """One draw of the prior's anomalies, at some cells and at the sensors, with the memory of its residual."""
+    """One draw of the prior's anomalies, at some cells and at the sensors, with the residual's memory."""
 
     def __init__(self, members: Members, rows: np.ndarray, rng: np.random.Generator) -> None:
         self.members, self.rows, self.rng = members, rows, rng

@@ -69,7 +69,7 @@ class Observations:
 
 
 def alike(season: np.ndarray, anomalies: np.ndarray, noise: np.ndarray) -> list[np.ndarray]:
-    """Snapshots that share a season, a set of readings and their noise, and so share a posterior covariance."""
+    """Snapshots that share a season, a set of readings and their noise, and so a posterior covariance."""
     groups: dict[bytes, list[int]] = {}
     for snapshot, key in enumerate(np.column_stack([season, np.where(np.isnan(anomalies), -1, noise)])):
         groups.setdefault(key.tobytes(), []).append(snapshot)

@@ -59,7 +59,7 @@ class PlannedReadings:
         return covariance
 
     def within(self, size: int) -> np.ndarray:
-        """(groups, size, size) among each run of `size` readings, which stand at one site in different layers."""
+        """(groups, size, size) among each run of `size` readings, which are the layers of one site."""
         probes, count = self.probes, len(self) // size
         left, right = (part.reshape(count, size, -1) for part in (self._through, probes.loadings))
         blocks = (1 - self.prior.locality.kernel_share) * left @ right.swapaxes(1, 2)

@@ -112,7 +112,7 @@ class Posterior:
         return std
 
     def _widen_for_doubts(self) -> list[tuple[int, int, np.ndarray]]:
-        """Stretch the covariance toward each doubted reading. Returns its snapshot, sensor and that stretch."""
+        """Stretch the covariance toward each doubted reading. Returns (snapshot, sensor, stretch)."""
         system, doubts = self.system, []
         doubted = system.observations.doubted
         for snapshot in np.flatnonzero(~np.isnan(doubted).all(axis=1)):

@@ -59,7 +59,7 @@ class State:
         return anomalies
 
     def regression(self, season: int) -> tuple[np.ndarray, np.ndarray]:
-        """(cells, state) slopes, and each cell's residual variance, before the calibration of what is unseen."""
+        """(cells, state) slopes, and each cell's residual variance, before `Calibration.unseen`."""
         if season in self._regressions:
             return self._regressions[season]
         prior, modes = self.prior, self.prior.modes

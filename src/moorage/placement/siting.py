@@ -74,7 +74,7 @@ class Siting:
         return rows[rows >= 0]
 
     def operator(self, sites: np.ndarray, layer: np.ndarray, padded: bool = False) -> Operator:
-        """What sensors at `sites` read, in the order of `row_table`. Existing ones must come first, in order."""
+        """What sensors at `sites` read, in the order of `row_table`. Existing ones come first, in order."""
         table = self.row_table(sites)
         rows = table.clip(0).ravel()
         operator = Operator.at_cells(rows)

@@ -35,7 +35,7 @@ LEAST_USUAL = 1e-3  # in units of scale, so that a reading with a stated error c
 
 @dataclass(frozen=True)
 class Evidence:
-    """Vectors (snapshots, readings) with gaps, whose covariance is `signal` plus some multiple of the error's."""
+    """Vectors (snapshots, readings) with gaps, whose covariance is `signal` plus that of an error."""
 
     vectors: np.ndarray
     signal: np.ndarray

@@ -25,7 +25,7 @@ FIRST_STEPS = 20  # how many steps the least chance counts as
 
 @dataclass(frozen=True)
 class Fault:
-    """From step `start` to before `stop`, a reading is off by `offset` plus `rate` a step, or is another's."""
+    """From step `start` to before `stop`, a reading is off by `offset` plus `rate` a step, or swapped."""
 
     kind: Literal["biased", "drifting", "swapped"]
     reading: int

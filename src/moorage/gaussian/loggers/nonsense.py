@@ -68,5 +68,5 @@ def _refuse_moved_columns(values: np.ndarray, usual: np.ndarray, std: np.ndarray
         worst = moved[(misfit.diagonal() / least)[moved].argmax()]
         raise InputError(
             f"the columns seem shifted or out of order: {len(moved)} of the {len(names)} fit another sensor "
-            f"far better than their own, as {names[worst]} fits {names[home[worst]]}; check the table's header"
+            f"far better than their own, as {names[worst]} fits {names[home[worst]]}; check the header"
         )

@@ -34,7 +34,7 @@ def withhold_each(
 def _left(
     signal: np.ndarray, among: np.ndarray, same: np.ndarray, live: np.ndarray | slice = slice(None)
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each reading's signal regressed on the live readings of other moorings, and the variance that is left."""
+    """Each signal regressed on the live readings of other moorings, and the variance that is left."""
     precision, cross = precision_of(among[live][:, live]), signal[:, live]
     slopes = cross @ precision
     # Dropping some readings from a regression takes off what their own block of the precision explains.

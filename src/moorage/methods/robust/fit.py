@@ -42,7 +42,7 @@ class Options:
             numbers = [end for end in ends if isinstance(end, Real)]
             if len(ends) != 2 or len(numbers) + ends.count(None) != 2 or not np.all(np.diff(numbers) > 0):
                 raise InputError(
-                    f"robust's option bounds must be (lower, upper), with None for no bound, not {self.bounds!r}"
+                    f"robust's option bounds must be (lower, upper), or None for either, not {self.bounds!r}"
                 )
 
 

@@ -59,6 +59,10 @@ class RobustModel(Model):
         """The same prior, read at other sites."""
         return replace(self, sensors=plan.siting.rows_of(plan.array), history=plan.history, plan=plan)
 
+    def with_sites(self, sites: np.ndarray) -> RobustModel:
+        """For rebuilding alone: the expected errors are not made anew. Existing sensors come first."""
+        return self.with_plan(replace(self.plan, sites=sites, loss=np.zeros(len(sites))))
+
     def relearnt(self, snapshots: np.ndarray) -> Prior:
         """The prior that some of the record's snapshots, which may repeat, would have given."""
         record = Record.of(self.prior.modes, len(self.plan.array), Settings()).part(snapshots)

@@ -191,7 +191,7 @@ class Validation:
             self._place()  # the first sensors stood where the spurious correlations put them
 
     def _correlation_km(self) -> float:
-        """The distance at which the anomalies of one layer's cells stop being alike; NaN with no positions."""
+        """The distance at which the anomalies of one layer's cells stop being alike; NaN if unknown."""
         cells = self.prior.cells(self.pilot)
         covariance = Locality().between(
             cells, cells, self.record.moments(self.tuning.ridge).scatter.sum(axis=0)
