@@ -1,7 +1,11 @@
 """Simulated readings for the codec's tests."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+
+CODEC_FIXTURES = Path(__file__).parent / "codec" / "fixtures"
 
 
 def stations(rows=400, count=6, seed=0):

@@ -21,4 +21,4 @@ def model(past):
 
 @pytest.fixture(scope="session")
 def packets(model, later):
-    return tuple(codec.encode(model, later))
+    return tuple(codec.encode(model, later, key_interval=32))

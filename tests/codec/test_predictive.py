@@ -9,8 +9,6 @@ from hypothesis.extra.numpy import arrays
 from simulated_stations import assert_within, stations
 
 from moorage import InputError, codec
-from moorage.codec.predictive.entropy import TABLE_TOTAL, RangeEncoder, read_frame, seal, unseal, write_frame
-from moorage.codec.predictive.symbols import Frame, bit_counts
 
 READINGS = st.one_of(st.floats(-40, 40), st.floats(), st.sampled_from([np.nan, 0.0, 999.9, 1e9, -1e12]))
 
@@ -45,7 +43,7 @@ def test_any_times_come_back_exactly(model, later, ticks, coarseness):
 @pytest.mark.parametrize("trained_on", [np.nan, 7.0])
 def test_a_station_that_was_absent_or_constant_in_training_is_still_cheap(past, later, packets, trained_on):
     model = codec.train(past.assign(s1=trained_on), max_error=0.1)
-    sent = codec.encode(model, later)
+    sent = codec.encode(model, later, 32)
     assert_within(codec.decode(model, sent), later, 0.1)
     assert sum(map(len, sent)) < sum(map(len, packets)) + 0.75 * len(later)
 
@@ -53,11 +51,11 @@ def test_a_station_that_was_absent_or_constant_in_training_is_still_cheap(past, 
 def test_a_spike_costs_a_few_bytes_and_does_not_spread(model, later, packets):
     spiked = later.copy()
     spiked.iloc[40, 0] = 5000.0
-    assert sum(map(len, codec.encode(model, spiked))) < sum(map(len, packets)) + 40
+    assert sum(map(len, codec.encode(model, spiked, 32))) < sum(map(len, packets)) + 40
 
 
 def test_fill_values_arrive_exactly_and_a_run_of_them_is_cheap(model, later, packets):
-    sent = codec.encode(model, later.assign(s3=999.9))
+    sent = codec.encode(model, later.assign(s3=999.9), 32)
     assert (codec.decode(model, sent)["s3"] == 999.9).all()
     assert sum(map(len, sent)) < sum(map(len, packets)) + 1.5 * len(later)
 
@@ -84,7 +82,7 @@ def test_each_station_can_have_its_own_bound(past, later):
 
 
 def test_one_snapshot_at_a_time_gives_the_same_packets(model, later, packets):
-    encoder = codec.Encoder(model)
+    encoder = codec.Encoder(model, key_interval=32)
     assert [encoder.encode_snapshot(row) for _, row in later.iloc[:70].iterrows()] == list(packets[:70])
     assert encoder.encode_snapshot(later.iloc[70].to_dict(), later.index[70]) == packets[70]
     assert encoder.encode_snapshot(later.iloc[71].tolist(), later.index[71]) == packets[71]
@@ -93,7 +91,7 @@ def test_one_snapshot_at_a_time_gives_the_same_packets(model, later, packets):
 
 @pytest.mark.parametrize("sent", [1, 31, 32, 250])
 def test_a_new_process_continues_the_stream(model, later, packets, sent):
-    assert codec.Encoder(model, after=packets[:sent]).encode(later.iloc[sent:]) == list(packets[sent:])
+    assert codec.Encoder(model, 32, after=packets[:sent]).encode(later.iloc[sent:]) == list(packets[sent:])
 
 
 def test_rows_without_times_are_counted_on_from_call_to_call(past, later):
@@ -108,36 +106,35 @@ def test_batches_are_fewer_and_smaller_in_all(model, later, packets):
     assert sum(map(len, batched)) < sum(map(len, packets)) / 2
 
 
-@given(st.integers(0, 2**32))
-def test_the_range_coder_uses_the_integer_tables_as_they_are(model, seed):
-    """Against a plain transcription of the format in docs/codec.md, in unbounded integers."""
-    rng = np.random.default_rng(seed)
-    odds = model.coder.tables[rng.integers(len(model.coder.tables), size=9)]
-    assert (odds.sum(axis=1) == TABLE_TOTAL).all()
-    symbols = rng.integers(rng.choice([2, 32]), size=(9, 1))
-    counts = bit_counts(symbols)[:, 0].tolist()
-    bits = [int(rng.integers(2**63)) % 2**count for count in counts]
-    spans = [(int((row[:s] + 1).sum()), int(row[s]) + 1) for row, (s,) in zip(odds, symbols, strict=True)]
-    for value, count in zip(bits, counts, strict=True):
-        for shift in range(0, count, 16):
-            size = 2 ** (24 - min(16, count - shift))
-            spans.append(((value >> shift) % 2**16 * size, size))
-    low, width, length = 0, 2**64 - 1, 8
-    for start, size in spans:
-        low, width = low + (width >> 24) * start, (width >> 24) * size
-        if width < 2**32:
-            low, width, length = low << 32, width << 32, length + 4
-    for used in range(1, length + 1):
-        unit = 256 ** (length - used)
-        if ((point := -(-low // unit)) + 1) * unit <= low + width:
-            break
+@pytest.mark.parametrize(("step", "offset"), [(0.0625, 0.0375), (0.1, 0), (1 / 3, 0.1), (5, 1)])
+def test_a_bound_finer_than_the_instruments_step_costs_no_more_than_that_step(step, offset):
+    table = (np.rint(stations(1500) / 0.0625) * step + offset).round(4)
+    table.iloc[::97] += 0.4 * step  # readings off the grid, such as means of two
 
-    frame, encoder = Frame(symbols, np.array(bits)[:, None]), RangeEncoder()
-    write_frame([encoder], frame, odds[None].astype(np.float32))
-    assert seal(encoder) == point.to_bytes(used)
-    np.testing.assert_array_equal(
-        read_frame(list(unseal([seal(encoder)])), odds[None].astype(np.float32)), frame
-    )
+    def size(bound):
+        model = codec.train(table.iloc[:1000], max_error=bound)
+        assert_within(
+            codec.decode(model, sent := codec.encode(model, table.iloc[1000:])), table.iloc[1000:], bound
+        )
+        return sum(map(len, sent))
+
+    assert size(step / 30) < 1.12 * size(0.51 * step)
+
+
+@given(tables(2), st.floats(-6, -1.6))
+def test_the_bound_holds_off_the_grid(past, values, power):
+    model = codec.train(np.rint(past.to_numpy()[:, :2] / 0.125) * 0.125, max_error=10**power)
+    decoded = codec.decode(model, codec.encode(model, values))
+    np.testing.assert_allclose(decoded.to_numpy(), values, rtol=0, atol=10**power, equal_nan=True)
+
+
+def test_decoded_readings_state_the_size_of_their_error(past, later):
+    """A station that moves by less than its bound has less error than is stated."""
+    model = codec.train(past, max_error={"*": 0.2, "s1": 0.01})
+    decoded = codec.decode(model, codec.encode(model, later))
+    ratios = (decoded - later).std() / pd.Series(decoded.attrs["error"])
+    assert ratios.max() < 1.08
+    assert ratios["s1"] > 0.92
 
 
 def test_the_whole_sensorscope_table_with_its_faults(real_data):

@@ -8,26 +8,25 @@ import pandas as pd
 import pytest
 import xarray as xr
 from simulated_ocean import ocean
-from simulated_stations import assert_within
+from simulated_stations import CODEC_FIXTURES, assert_within
 
 import moorage
 from moorage import InputError, codec
 from moorage.cli import main
 from moorage.data.tables import read_table, write_table
 
-FIXTURES = Path(__file__).parent / "fixtures"
-
 
 def run(*words):
     return main([str(word) for word in words])
 
 
-def test_columns_are_matched_by_id_and_an_absent_one_is_a_gap(model, later, packets):
-    assert codec.encode(model, later.iloc[:, ::-1]) == list(packets)
-    assert codec.encode(model, later.rename(columns=str.upper)) == list(packets)
-    assert codec.encode(model, later.reset_index()) == list(packets)
-    assert codec.encode(model, later.set_axis(later.index.astype(str))) == list(packets)
-    assert codec.encode(model, later.tz_localize("UTC").tz_convert("Asia/Tokyo")) == list(packets)
+def test_columns_are_matched_by_id_and_an_absent_one_is_a_gap(model, later):
+    packets = codec.encode(model, later)
+    assert codec.encode(model, later.iloc[:, ::-1]) == packets
+    assert codec.encode(model, later.rename(columns=str.upper)) == packets
+    assert codec.encode(model, later.reset_index()) == packets
+    assert codec.encode(model, later.set_axis(later.index.astype(str))) == packets
+    assert codec.encode(model, later.tz_localize("UTC").tz_convert("Asia/Tokyo")) == packets
     decoded = codec.decode(model, codec.encode(model, later.drop(columns="s4")))
     assert_within(decoded, later.assign(s4=np.nan), 0.1)
 
@@ -97,7 +96,8 @@ def test_a_model_file_that_is_changed_cut_or_newer(model, tmp_path):
     for content, message in [
         (text.replace('"s1"', '"s9"'), "has been changed"),
         (text[:-50], "cut short"),
-        (json.dumps(json.loads(text) | {"version": 2}), "format version 2"),
+        (json.dumps(json.loads(text) | {"version": 3}), "format version 3"),
+        (json.dumps(json.loads(text) | {"version": 1}), "has been changed"),
     ]:
         path.write_text(content)
         with pytest.raises(InputError, match=message):
@@ -106,15 +106,17 @@ def test_a_model_file_that_is_changed_cut_or_newer(model, tmp_path):
 
 @pytest.mark.parametrize(("method", "tolerance"), [("predictive", 0), ("ssae_cs", 1e-3)])
 def test_version_1_files_give_the_same_numbers_on_every_machine(method, tolerance):
-    model = codec.load(FIXTURES / f"{method}_v1.json")
-    expected = pd.read_csv(FIXTURES / f"{method}_v1.csv", index_col=0, parse_dates=True)
-    assert_within(codec.decode(model, FIXTURES / f"{method}_v1.hex"), expected, tolerance)
+    model = codec.load(CODEC_FIXTURES / f"{method}_v1.json")
+    expected = pd.read_csv(CODEC_FIXTURES / f"{method}_v1.csv", index_col=0, parse_dates=True)
+    assert_within(codec.decode(model, CODEC_FIXTURES / f"{method}_v1.hex"), expected, tolerance)
 
 
 def test_version_1_packets_are_still_what_the_encoder_writes():
-    packets = codec.encode(FIXTURES / "predictive_v1.json", FIXTURES / "readings.csv", key_interval=16)
-    assert packets == codec.read_packets(FIXTURES / "predictive_v1.hex")
-    assert packets == codec.read_packets(FIXTURES / "predictive_v1.bin")
+    packets = codec.encode(
+        CODEC_FIXTURES / "predictive_v1.json", CODEC_FIXTURES / "readings.csv", key_interval=16
+    )
+    assert packets == codec.read_packets(CODEC_FIXTURES / "predictive_v1.hex")
+    assert packets == codec.read_packets(CODEC_FIXTURES / "predictive_v1.bin")
 
 
 @pytest.fixture(scope="module")
@@ -149,7 +151,20 @@ def test_append_and_damage_on_the_command_line(model, later, packets, tmp_path, 
     model.save("model.json")
     for part in (later.iloc[:1], later.iloc[1:2], later.iloc[2:]):
         write_table(part, "new.csv")
-        assert run("codec", "encode", "model.json", "new.csv", "--out", "sent.bin", "--append") == 0
+        assert (
+            run(
+                "codec",
+                "encode",
+                "model.json",
+                "new.csv",
+                "--out",
+                "sent.bin",
+                "--append",
+                "--key-interval",
+                32,
+            )
+            == 0
+        )
     assert codec.read_packets("sent.bin") == list(packets)
     assert run("codec", "encode", "model.json", "new.csv", "--out", "sent.bin") == 1
 

@@ -7,11 +7,12 @@ from moorage import codec
 from moorage.cli.manners import Commands, add_command, add_force, check_outputs
 from moorage.cli.values import count, number
 
-_TABLE = "a CSV with a time column and a column a station"
+_TABLE = "a table with a column a station, a mooring's file, or a folder or quoted glob of them"
+_VAR = "the variable to read, from files that hold several"
 _MODEL = "the file that `train` wrote"
 _EXAMPLES = [
     "moorage codec train past.csv --max-error 0.1 --out model.json",
-    "moorage codec encode model.json today.csv --out packets.bin",
+    "moorage codec encode model.json today.csv --max-bytes 340 --out packets.bin",
     "moorage codec decode model.json packets.bin --out decoded.csv",
     "moorage codec compare past.csv --out comparison/",
 ]
@@ -38,6 +39,7 @@ def _add_train(actions: Commands) -> argparse.ArgumentParser:
     parser = add_command(actions, "train", "learn a codec from past readings", examples, _train)
     parser.add_argument("table", help=_TABLE)
     parser.add_argument("--out", required=True, help="the model to write, as JSON")
+    parser.add_argument("--var", help=_VAR)
     parser.add_argument(
         "--method",
         choices=codec.METHODS,
@@ -66,22 +68,30 @@ def _add_encode(actions: Commands) -> argparse.ArgumentParser:
     parser.add_argument("model", help=_MODEL)
     parser.add_argument("table", help=_TABLE)
     parser.add_argument("--out", required=True, help="the packets: a line each in .hex or .txt, else binary")
+    parser.add_argument("--var", help=_VAR)
+    parser.add_argument(
+        "--max-bytes",
+        type=count,
+        metavar="N",
+        help=f"no packet is longer (default: fill {codec.PACKET_BYTES}, "
+        "unless --batch or --key-interval is given)",
+    )
+    parser.add_argument("--batch", type=count, metavar="N", help="the most snapshots in a packet")
     parser.add_argument(
         "--key-interval",
         type=count,
-        default=codec.KEY_INTERVAL,
         metavar="N",
-        help="snapshots between key frames, and so the most that one loss spoils (default: %(default)s)",
+        help=f"after N snapshots, a packet needs no earlier one (default: {codec.KEY_INTERVAL}); "
+        "given alone, it sends one snapshot a packet",
     )
-    parser.add_argument("--batch", type=count, default=1, metavar="N", help="snapshots a packet (default: 1)")
-    parser.add_argument("--append", action="store_true", help="continue the stream in --out, if it exists")
+    parser.add_argument("--append", action="store_true", help="add to --out the readings that it lacks")
     return parser
 
 
 def _add_decode(actions: Commands) -> argparse.ArgumentParser:
     parser = add_command(actions, "decode", "turn packets into readings", [_EXAMPLES[2]], _decode)
     parser.add_argument("model", help=_MODEL)
-    parser.add_argument("packets", nargs="+", help="files of packets, oldest first")
+    parser.add_argument("packets", nargs="+", help="files of packets, of any moorings and in any order")
     parser.add_argument("--out", required=True, help="the CSV to write")
     parser.add_argument(
         "--skip-damaged", action="store_true", help="treat a damaged packet as lost, and go on"
@@ -106,7 +116,7 @@ def _bound(text: str) -> tuple[str, float]:
 
 def _train(args: argparse.Namespace) -> None:
     check_outputs([args.out], [args.table], args.force)
-    options = {name: getattr(args, name) for name in ("k", "size", "gamma", "measurements", "seed")}
+    options = {name: getattr(args, name) for name in ("k", "size", "gamma", "measurements", "seed", "var")}
     model = codec.train(args.table, args.method, max_error=args.max_error and dict(args.max_error), **options)
     model.save(args.out)
     print(f"{args.out}: {model.method} model {model.id.hex()} for {len(model.schema.headings)} stations")
@@ -114,11 +124,16 @@ def _train(args: argparse.Namespace) -> None:
 
 def _encode(args: argparse.Namespace) -> None:
     check_outputs([args.out], [args.model, args.table], args.force or args.append)
-    earlier = codec.read_packets(args.out) if args.append and Path(args.out).exists() else []
-    packets = codec.Encoder(args.model, args.key_interval, args.batch, earlier).encode(args.table)
-    codec.write_packets(earlier + packets, args.out)
-    size = sum(map(len, packets))
-    print(f"{args.out}: {len(packets)} packets, {size} bytes to send, {size / len(packets):.2f} a packet")
+    settings = {name: getattr(args, name) for name in ("key_interval", "batch", "max_bytes", "var")}
+    if args.append:
+        packets = codec.append(args.model, args.table, args.out, **settings)
+    else:
+        codec.write_packets(packets := codec.encode(args.model, args.table, **settings), args.out)
+    sizes = [len(packet) for packet in packets]
+    if sizes:
+        print(f"{args.out}: {len(sizes)} packets, {sum(sizes)} bytes to send, the longest {max(sizes)}")
+    else:
+        print(f"{args.out}: nothing to send, since it holds all these readings already")
 
 
 def _decode(args: argparse.Namespace) -> None:
@@ -126,9 +141,7 @@ def _decode(args: argparse.Namespace) -> None:
     from moorage.data.tables import write_table
 
     check_outputs([args.out], [args.model, *args.packets], args.force)
-    model = codec.load(args.model)
-    packets = [packet for path in args.packets for packet in codec.read_packets(path)]
-    table = codec.decode(model, packets, args.skip_damaged)
+    table = codec.decode(args.model, args.packets, args.skip_damaged)
     write_table(with_units_in_headings(table), args.out)
     print(f"{args.out}: {len(table)} snapshots of {table.shape[1]} stations")
 

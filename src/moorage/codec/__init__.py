@@ -1,4 +1,4 @@
-"""Compress readings for a link that charges by the byte. docs/codec.md has the guide and the formats.
+"""Compress readings for a link that charges by the byte. docs/how-to/compress.md has the guide.
 
 model = codec.train("past.csv", max_error=0.1)
 packets = codec.encode(model, "today.csv")
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from moorage.codec.comparison import compare
     from moorage.codec.decoder import Decoder, decode
-    from moorage.codec.encoder import Encoder, encode
+    from moorage.codec.encoder import Encoder, append, encode
     from moorage.codec.link import PacketError
     from moorage.codec.model import Model, load, train
     from moorage.codec.packet_files import read_packets, write_packets
@@ -21,6 +21,7 @@ __all__ = [
     "Encoder",
     "Model",
     "PacketError",
+    "append",
     "compare",
     "decode",
     "encode",
@@ -32,13 +33,16 @@ __all__ = [
 
 PAPER_METHODS = ("ssae", "ssae_cs", "pca", "pca_largest", "dft", "dct", "dictionary")
 METHODS = ("predictive", *PAPER_METHODS)
-KEY_INTERVAL = 32
+# When 5% of packets are lost, and each holds one snapshot, 88% of the snapshots still arrive.
+KEY_INTERVAL = 4
+PACKET_BYTES = 340  # the longest message of Iridium's small SBD modems
+LONGEST_BATCH = 1024  # snapshots in a packet
 
 # Imported on first use: the command line and the workflow read the names above without NumPy.
 _MODULES = {
     "comparison": ("compare",),
     "decoder": ("Decoder", "decode"),
-    "encoder": ("Encoder", "encode"),
+    "encoder": ("Encoder", "append", "encode"),
     "link": ("PacketError",),
     "model": ("Model", "load", "train"),
     "packet_files": ("read_packets", "write_packets"),

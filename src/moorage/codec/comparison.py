@@ -16,7 +16,6 @@ from moorage.codec import KEY_INTERVAL, PAPER_METHODS
 from moorage.codec.decoder import decode
 from moorage.codec.deltas import delta_zstd
 from moorage.codec.encoder import encode
-from moorage.codec.link import Sender
 from moorage.codec.model import Model, train
 from moorage.codec.paper.fit import Trainer, snapshot_errors
 from moorage.codec.paper.wire import LARGEST_WORD
@@ -133,8 +132,7 @@ def _bounded(model: Model, bound: float, past: pd.DataFrame, later: pd.DataFrame
     """`predictive` and its yardstick at one maximum error, snapshot by snapshot and in batches."""
     for batch, suffix in ((1, ""), (BATCH, "_batch")):
         payloads, decoded = delta_zstd(past.to_numpy(), later.to_numpy(), bound, batch, KEY_INTERVAL)
-        sender = Sender(model.id)
-        packets = [sender.wrap(payload, key=False) for payload in payloads]  # the shorter of the two headers
+        packets = [bytes(3) + payload for payload in payloads]
         for row in (
             _score_predictive(model, later, batch),
             _score("delta_zstd", packets, decoded, later.to_numpy()),

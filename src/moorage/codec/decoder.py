@@ -5,106 +5,134 @@ from __future__ import annotations
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from moorage.codec.link import COUNTS, Accepted, PacketError, Receiver, damaged
+from moorage.codec.link import PacketError, Receiver
 from moorage.codec.model import Model, as_model
 from moorage.codec.packet_files import read_packets
-from moorage.codec.paper.payloads import is_whole, read_payloads
-from moorage.codec.paper.wire import SnapshotCodec
-from moorage.codec.predictive.chains import Chain, read_chains
-from moorage.codec.predictive.predictor import Predictor
+from moorage.codec.packets_v1 import Version1, WaryReceiver
+from moorage.codec.paper.payloads import read_payloads
+from moorage.codec.predictive.predictor import Rows
+from moorage.codec.predictive.streams import PredictiveCodec, as_values
+
+PathLike = str | os.PathLike[str]
+ROUNDING = 1e-9  # the share by which two decodings of one reading may differ, beyond the bound
 
 
 class Decoder:
-    """Decodes one stream as it arrives. Repeats are ignored, and an early packet waits for its turn.
+    """Decodes packets as they arrive, from any number of moorings and in any order.
 
-    A damaged packet raises `PacketError`, or with `skip_damaged` is counted in `refused`. Either way the
-    decoder stays usable: the next call returns what was sound before it.
+    Repeats are ignored, and a packet waits for the one that it depends on, however long that takes.
+
+    Args:
+        model: what `train` gave, or the path of its file.
+        skip_damaged: whether a damaged packet is only counted, in `refused`. If not, it raises
+            `PacketError`. The decoder stays usable, and its next call returns the sound rows.
     """
 
-    def __init__(self, model: Model | str | os.PathLike[str], skip_damaged: bool = False) -> None:
+    def __init__(self, model: Model | PathLike, skip_damaged: bool = False) -> None:
         self.model, self.skip_damaged = as_model(model), skip_damaged
         self.refused = 0
-        self._receiver = Receiver(self.model.id)
-        self._states: dict[int, np.ndarray | None] = {}  # by chain; None for one that turned out false
-        self._stranded = 0
-        self._rows: list[tuple[np.ndarray, np.ndarray]] = []
+        form = self.model.packet_format
+        self.receiver = WaryReceiver(form) if isinstance(form, Version1) else Receiver(form)
 
     @property
     def waiting(self) -> int:
         """How many packets came that cannot be decoded, for want of an earlier one."""
-        return self._receiver.unplaced + self._stranded
+        return len(self.receiver.waiting)
 
     def decode(self, packets: bytes | Iterable[bytes]) -> pd.DataFrame:
-        """The snapshots that one packet or several make known, in time order."""
+        """The readings that one packet or several make known, with a row a time, in time order."""
         for packet in [packets] if isinstance(packets, bytes | bytearray) else packets:
-            try:
-                self._receiver.receive(bytes(packet))
-            except PacketError as error:
-                self._refuse(error)
-        accepted, self._receiver.accepted = self._receiver.accepted, []
+            self.receiver.receive(bytes(packet))
+        self.receiver.settle()
+        damaged, self.receiver.damaged = self.receiver.damaged, []
+        self.refused += len(damaged)
+        if damaged and not self.skip_damaged:
+            arrival, reason = min(damaged)
+            raise PacketError(
+                f"packet {arrival} is damaged, or was encoded with a model other than this one "
+                f"({self.model.id.hex()}): {reason}; "
+                "to decode the rest, use --skip-damaged (skip_damaged=True)"
+            )
+        return self.model.table(*self._merge(list(self._take_streams())))
+
+    def _take_streams(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The times, values and stations of each stream's new rows."""
+        by_stream: dict[Any, list[Any]] = defaultdict(list)
+        for stream, rows in self.receiver.decoded:
+            by_stream[stream].append(rows)
+        self.receiver.decoded = []
         coder = self.model.coder
-        false = (
-            self._predict(coder, accepted) if isinstance(coder, Predictor) else self._unpack(coder, accepted)
+        for stream, parts in by_stream.items():
+            if isinstance(coder, PredictiveCodec):
+                rows = Rows(*map(np.concatenate, zip(*parts, strict=True)))
+                yield rows.times, as_values(rows, coder.ticks_a_unit[stream.stations]), stream.stations
+            else:
+                yield *read_payloads(coder, parts), np.arange(len(coder.offsets))
+
+    def _merge(
+        self, streams: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One row for each time. Of a reading that was sent twice, the first copy is kept."""
+        times = np.unique(np.concatenate([np.empty(0, np.int64), *(own for own, _, _ in streams)]))
+        merged = np.full((len(times), len(self.model.schema.headings)), np.nan)
+        if len(streams) == 1 and len(streams[0][0]) == len(times):
+            own, values, stations = streams[0]
+            merged[np.ix_(times.searchsorted(own), stations)] = values
+            return times, merged
+
+        readings = []
+        for own, values, stations in streams:
+            row, column = np.nonzero(~np.isnan(values))
+            readings.append((times.searchsorted(own)[row], stations[column], values[row, column]))
+        for row, station, value in reversed(readings):
+            merged[row[::-1], station[::-1]] = value[::-1]
+        for row, station, value in readings:
+            allowed = 2 * self.model.max_error[station]
+            clash = ~np.isclose(value, merged[row, station], ROUNDING, allowed)
+            if clash.any():
+                self._refuse_clash(times[row[clash]], station[clash])
+                merged[row[clash], station[clash]] = np.nan
+        return times, merged
+
+    def _refuse_clash(self, times: np.ndarray, stations: np.ndarray) -> None:
+        message = (
+            f"the packets give two different readings for {self.model.schema.name(times[0], stations[0])}"
         )
-        for arrival in sorted(false):
-            self._refuse(damaged(arrival, "no encoder writes these bytes"))
-        rows, self._rows = self._rows, []
-        nothing = np.empty(0, np.int64), np.empty((0, len(self.model.schema.headings)))
-        times, values = (np.concatenate(part) for part in zip(nothing, *rows, strict=True))
-        return self.model.schema.table(times, values)
-
-    def state_after(self, packet: bytes) -> np.ndarray | None:
-        """The predictor's state, if this packet is the last of its chain so far."""
-        end, _ = self._receiver.ends.get(packet[packet[0] >= COUNTS], (None, 0))
-        return self._states.get(end.chain) if end else None
-
-    def _refuse(self, error: PacketError) -> None:
-        self.refused += 1
         if not self.skip_damaged:
-            raise error from None
-
-    def _predict(self, predictor: Predictor, accepted: list[Accepted]) -> list[int]:
-        """Decode, and give the arrival numbers of packets that are false although their checksums pass."""
-        groups: dict[int, list[Accepted]] = defaultdict(list)
-        for packet in accepted:
-            groups[packet.chain].append(packet)
-        for chain in [chain for chain in groups if self._states.get(chain, True) is None]:
-            self._stranded += len(groups.pop(chain))
-        if not groups:
-            return []
-        chains = [Chain(self._states.get(key), [each.payload for each in groups[key]]) for key in groups]
-        times, values, breaks = read_chains(predictor, chains)
-        self._rows.append((times, values))
-
-        members, false = list(groups.values()), []
-        for index, place in breaks:
-            chains[index].state = None
-            false.append(members[index][place].arrival)
-            self._stranded += len(members[index]) - place - 1
-        states = self._states | {key: chain.state for key, chain in zip(groups, chains, strict=True)}
-        self._states = {end.chain: states[end.chain] for end, _ in self._receiver.ends.values()}
-        return false
-
-    def _unpack(self, codec: SnapshotCodec, accepted: list[Accepted]) -> list[int]:
-        if whole := [packet.payload for packet in accepted if is_whole(codec, packet.payload)]:
-            self._rows.append(read_payloads(codec, whole))
-        return [packet.arrival for packet in accepted if not is_whole(codec, packet.payload)]
+            raise PacketError(
+                f"{message}; if they are from two instruments, decode them apart, or use --skip-damaged "
+                "(skip_damaged=True) to leave such readings out"
+            )
+        warnings.warn(f"{message}; {len(times)} such readings are left out", stacklevel=4)
 
 
 def decode(
-    model: Model | str | os.PathLike[str],
-    packets: bytes | Iterable[bytes] | str | os.PathLike[str],
+    model: Model | PathLike,
+    packets: bytes | PathLike | Iterable[bytes | PathLike],
     skip_damaged: bool = False,
 ) -> pd.DataFrame:
-    """The readings in packets, or in a file of them. Snapshots that were lost have no row."""
-    decoder = Decoder(model, skip_damaged)
-    table = decoder.decode(read_packets(packets) if isinstance(packets, str | os.PathLike) else packets)
-    if table.empty:
+    """The readings in packets, which may be of several moorings and in any order.
+
+    Args:
+        model: what `train` gave, or the path of its file.
+        packets: packets, or files of them.
+        skip_damaged: whether to treat a damaged packet as lost.
+
+    Returns:
+        A row for each time that arrived, and a column for each of the model's stations. `attrs["error"]` has
+        the standard deviation of the codec's error, which `Design.reconstruct` adds to its error bars.
+    """
+    decoder, received = Decoder(model, skip_damaged), []
+    for item in [packets] if isinstance(packets, bytes | bytearray | str | os.PathLike) else packets:
+        received += read_packets(item) if isinstance(item, str | os.PathLike) else [item]
+    table = decoder.decode(received)
+    if not len(table):
         raise PacketError(
             "there is no sound key frame of this model to start from; "
             "check that these are its packets, and include earlier ones"
@@ -115,6 +143,4 @@ def decode(
             f"{decoder.waiting} that follow a lost or damaged one before the next key frame",
             stacklevel=2,
         )
-    if table.index.has_duplicates:  # sent again by a later stream
-        table = table[~table.reset_index(allow_duplicates=True).duplicated().to_numpy()]
     return table

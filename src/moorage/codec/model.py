@@ -1,33 +1,27 @@
-"""A trained codec, and its file: JSON with a version and a fingerprint."""
+"""A trained codec: what both ends of the link must hold."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from moorage.codec import METHODS
-from moorage.codec.paper.baselines import Basis
+from moorage.codec.model_file import VERSION, fingerprint, from_json, read_model, to_json, write_model
+from moorage.codec.packets import Version2
+from moorage.codec.packets_v1 import Version1
 from moorage.codec.paper.fit import Trainer
-from moorage.codec.paper.sensing import SensedSsae
-from moorage.codec.paper.ssae import Ssae
 from moorage.codec.paper.wire import SnapshotCodec
-from moorage.codec.predictive.learn import learn_predictor
-from moorage.codec.predictive.predictor import Predictor
+from moorage.codec.predictive.learn import learn_codec
+from moorage.codec.predictive.streams import PredictiveCodec
 from moorage.codec.rows import complete_rows
 from moorage.codec.schema import Schema, as_table
 from moorage.errors import InputError
-from moorage.files import atomic_path
 
-FORMAT = "moorage codec model"
-VERSION = 1
 ERROR_RANGE = (1e-30, 1e30)
 OPTIONS = {
     "predictive": ("max_error",),
@@ -37,23 +31,48 @@ OPTIONS = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What both ends of the link must hold. The result of `train` or `load`."""
+    """What both ends of the link must hold. `train` and `load` make one.
 
-    method: str
-    schema: Schema
-    coder: Predictor | SnapshotCodec
+    Attributes:
+        id: four bytes that every packet is tied to, so that no other model will decode it.
+        max_error: each station's bound; zeros for a method that has none.
+        error: the standard deviation of each station's error. A version 1 model of the paper's methods has
+            None.
+    """
+
+    def __init__(self, content: dict[str, Any], version: int = VERSION) -> None:
+        self._content, self.version, self.id = content, version, fingerprint(content)
+        self.method: str = content["method"]
+        self.schema: Schema = from_json(content["schema"])
+        self.coder: PredictiveCodec | SnapshotCodec = from_json(content["coder"])
+        self.error: np.ndarray | None = from_json(content.get("error"))
+        self.max_error = np.zeros(len(self.schema.headings))
+        if isinstance(self.coder, PredictiveCodec):
+            self.max_error = self.coder.max_error
+            self.error = self.max_error / np.sqrt(3)  # of errors that are spread evenly within the bound
 
     @cached_property
-    def id(self) -> bytes:
-        """Four bytes that every key frame carries, so that no other model will decode it."""
-        return _fingerprint(_to_json(self))
+    def packet_format(self) -> Version1 | Version2:
+        if isinstance(self.coder, PredictiveCodec) and self.version > 1:
+            return Version2(self.id, self.coder)
+        return Version1(self.id, self.coder)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        content = {"format": FORMAT, "version": VERSION, "id": self.id.hex(), "model": _to_json(self)}
-        with atomic_path(path) as draft:
-            draft.write_text(json.dumps(content, separators=(",", ":")) + "\n")
+        """Write the model as JSON."""
+        write_model(self._content, self.version, path)
+
+    def table(self, times: np.ndarray, values: np.ndarray) -> pd.DataFrame:
+        """Decoded readings, which carry their error."""
+        table = self.schema.table(times, values)
+        if self.error is not None:
+            errors = {name: float(f"{each:.3g}") for name, each in zip(table, self.error, strict=True)}
+            alike = set(errors.values())
+            table.attrs["error"] = alike.pop() if len(alike) == 1 else errors
+        return table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._content, self.version)
 
     def __repr__(self) -> str:
         return f"<moorage.codec.Model {self.id.hex()}: {self.method}, {len(self.schema.headings)} stations>"
@@ -69,12 +88,22 @@ def train(
     gamma: float | None = None,
     measurements: int | None = None,
     seed: int = 0,
+    var: str | None = None,
 ) -> Model:
-    """Learn a codec from past readings: a CSV's path, a DataFrame, a DataArray (time, sensor) or an array.
+    """Learn a codec from past readings. One model serves a whole array, and each of its moorings alone.
 
-    `predictive` needs `max_error`, in the readings' units: a number, or one for each station by id, where "*"
-    stands for the rest. The other methods need `k`, the count of non-zero values in a code. `size` is the
-    code's length L; `gamma` and `measurements` (M) are searched unless given.
+    Args:
+        readings: a table or mooring file, a folder or glob of them, a DataFrame, a DataArray (time, sensor)
+            or an array. Columns such as `papa:10m` and `papa:50m` are taken for the depths of one mooring.
+        method: `predictive`, or one of the paper's methods.
+        max_error: for `predictive`, the bound on each error in the readings' units. A number, or one for
+            each station by id, where "*" stands for the rest.
+        k: for the other methods, the count of non-zero values in a code.
+        size: the code's length L; by default the number of stations.
+        gamma: the autoencoder's sparsity penalty; searched unless given.
+        measurements: M for `ssae_cs`; searched unless given.
+        seed: for the other methods' random draws.
+        var: the variable to read, from files that hold several.
     """
     if method not in METHODS:
         raise InputError(f"there is no codec {method!r}; choose among {', '.join(METHODS)}")
@@ -87,31 +116,28 @@ def train(
         need = "the largest error to allow, in the readings' units" if method == "predictive" else "such as 5"
         raise InputError(f"{method} needs --{allowed[0].replace('_', '-')} ({allowed[0]}=), {need}")
 
-    table = as_table(readings)
+    table = as_table(readings, var)
     schema = Schema.of(table)
     ticks, values = schema.ticks(table.index), schema.values(table)
+    coder: PredictiveCodec | SnapshotCodec
     if max_error is not None:
         order = np.argsort(ticks)
-        return Model(method, schema, learn_predictor(ticks[order], values[order], _bounds(max_error, schema)))
-    trainer = Trainer(complete_rows(table).to_numpy(), seed)
-    return Model(method, schema, trainer.fit(method, k or 0, size, gamma, measurements))
+        coder, error = (
+            learn_codec(ticks[order], values[order], _bounds(max_error, schema), schema.moorings),
+            None,
+        )
+    else:
+        trainer = Trainer(complete_rows(table).to_numpy(), seed)
+        coder = trainer.fit(method, k or 0, size, gamma, measurements)
+        misses = coder.unpack(coder.pack(trainer.validation)) - trainer.validation
+        error = np.sqrt(np.mean(misses**2, axis=0))
+    parts = {"type": "Model", "method": method, "schema": schema, "coder": coder, "error": error}
+    return Model({name: to_json(part) for name, part in parts.items()})
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    try:
-        content = json.loads(Path(path).read_bytes())
-    except ValueError:
-        content = None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise InputError(f"{path} is not a codec model, or is cut short; give a file that `train` wrote")
-    if content.get("version") != VERSION:
-        raise InputError(
-            f"{path} has format version {content.get('version')}, and this moorage reads version {VERSION}; "
-            "upgrade moorage"
-        )
-    if _fingerprint(content.get("model")).hex() != content.get("id"):
-        raise InputError(f"{path} has been changed since it was trained; use a sound copy")
-    return _from_json(content["model"])
+    """The model in a file that `Model.save` wrote, in this release or an earlier one."""
+    return Model(*read_model(path))
 
 
 def as_model(model: Model | str | os.PathLike[str]) -> Model:
@@ -137,28 +163,3 @@ def _bounds(max_error: float | Mapping[str, float], schema: Schema) -> np.ndarra
         station = schema.headings[np.isnan(bounds).argmax()]
         raise InputError(f"station {station} has no maximum error; give it one, or give one for the rest")
     return bounds
-
-
-_PARTS = {part.__name__: part for part in (Model, Schema, Predictor, SnapshotCodec, Basis, Ssae, SensedSsae)}
-
-
-def _to_json(value: Any) -> Any:
-    if is_dataclass(value):
-        return {"type": type(value).__name__} | {
-            f.name: _to_json(getattr(value, f.name)) for f in fields(value)
-        }
-    if isinstance(value, np.ndarray):
-        return {"type": "int64" if value.dtype.kind == "i" else "float64", "values": value.tolist()}
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _from_json(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    if value["type"] not in _PARTS:
-        return np.array(value["values"], value["type"])
-    return _PARTS[value["type"]](**{name: _from_json(part) for name, part in value.items() if name != "type"})
-
-
-def _fingerprint(content: Any) -> bytes:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).digest()[:4]

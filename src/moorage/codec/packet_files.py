@@ -2,7 +2,11 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
+
+import locket
 
 from moorage.errors import InputError
 from moorage.files import atomic_path
@@ -36,6 +40,12 @@ def read_packets(path: str | os.PathLike[str]) -> list[bytes]:
         packets.append(content[start : start + length] if start + length <= len(content) else b"")
         start += length
     return packets
+
+
+def taking_turns(path: Path) -> AbstractContextManager[Any]:
+    """Keeps other appends out. Where the file system has no locks this fails, which beats losing readings."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return locket.lock_file(path.with_name(f".{path.name[:100]}.lock"))
 
 
 def _length(size: int) -> bytes:

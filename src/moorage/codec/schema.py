@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass
@@ -19,9 +20,11 @@ from moorage.field.units import convert, split_units
 MOST_STATIONS = 2000
 CALENDAR_UNITS = "microseconds since 1970-01-01"
 DATES, INTEGERS, FLOATS = "dates", "whole numbers", "numbers"  # any other kind of time is a calendar's name
+# What follows a mooring's name in the id of one of its instruments: papa:10m, papa_10 or papa T10.
+_INSTRUMENT = re.compile(r":.*|[-_@ ]+[a-z]*\d+(\.\d+)? ?(m|dbar)?$", re.IGNORECASE)
 
 
-def as_table(readings: Any, calendar: str | None = None) -> pd.DataFrame:
+def as_table(readings: Any, var: str | None = None, calendar: str | None = None) -> pd.DataFrame:
     """A CSV's path, a DataFrame, a DataArray (time, sensor) or an array, as a table of floats by time."""
     units = getattr(readings, "attrs", {}).get("units")
     if isinstance(readings, str | os.PathLike):
@@ -87,6 +90,17 @@ class Schema:
     def calendar(self) -> str | None:
         return None if self.time_kind in (DATES, INTEGERS, FLOATS) else self.time_kind
 
+    @property
+    def moorings(self) -> np.ndarray:
+        """The number of each station's mooring, as far as the ids show. A wrong guess only costs bytes."""
+        names = [_INSTRUMENT.sub("", split_units(heading)[0]) for heading in self.headings]
+        return pd.factorize(np.array(names))[0].astype(np.int64)
+
+    def name(self, tick: int, station: int) -> str:
+        """One reading, for a message."""
+        time = self.table(np.array([tick]), np.empty((1, len(self.headings)))).index[0]
+        return f"{self.headings[station]} at {time}"
+
     def label(self, values: Any) -> pd.DataFrame:
         """An array in the model's order as a table. A flat one is a snapshot, unless there is one station."""
         rows: np.ndarray = np.ma.filled(np.ma.asarray(values, float), np.nan)
@@ -129,7 +143,7 @@ class Schema:
                     "lose; train it on a table that states them"
                 )
             values[:, place] = convert(given[:, column], stated or table.attrs.get("units"), wanted)
-        if table.attrs and not self.units and not split_units(self.headings[0])[1]:
+        if table.attrs.get("units") and not self.units and not split_units(self.headings[0])[1]:
             warnings.warn("the model was trained without units, so decoded readings have none", stacklevel=3)
         return values
 
@@ -183,7 +197,9 @@ def _describe(kind: str) -> str:
 
 def with_units_in_headings(table: pd.DataFrame) -> pd.DataFrame:
     """For a CSV, which has no other place for them."""
-    units = table.attrs.get("units")
-    return table.rename(
-        columns=lambda name: f"{name} [{units}]" if units and not split_units(name)[1] else name
-    )
+    units, error = table.attrs.get("units"), table.attrs.get("error")
+    names = {name: f"{name} [{units}]" if units and not split_units(name)[1] else name for name in table}
+    table = table.rename(columns=names)
+    if isinstance(error, dict):
+        table.attrs["error"] = {names[name]: each for name, each in error.items()}
+    return table

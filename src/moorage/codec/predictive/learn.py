@@ -1,22 +1,37 @@
-"""Learning a predictor from past readings. Floats are fine here: only the rounded result is shared."""
+"""Learning a predictive codec from past readings. Floats are fine here: only the rounded result is shared."""
 
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from moorage.codec.predictive import symbols as sym
+from moorage.blocks.compiled import compiled
+from moorage.codec.predictive.grids import find_grid
 from moorage.codec.predictive.predictor import (
+    BITS,
     FEATURE_LIMIT,
+    MISSED,
+    NOT_SENT,
     ONE,
+    READINGS,
+    SPREAD_LIMIT,
+    SYMBOL,
+    TABLE,
+    VALUE,
     VALUE_LIMIT,
     WEIGHT_LIMIT,
     WEIGHT_SHIFT,
     Predictor,
-    can_quantise,
+    Rows,
+    advance,
+    choose_tables,
+    new_workspace,
 )
+from moorage.codec.predictive.streams import Grouping, PredictiveCodec, as_rows, can_quantise
+from moorage.codec.predictive.symbols import join_residual
 from moorage.codec.predictive.tables import learn_tables
 
 NEIGHBOURS = 16
@@ -29,100 +44,146 @@ _RIDGES = (1e-5, 1e-3, 0.03, 0.3, 1e3)
 RIDGES = [(changes, levels) for changes in _RIDGES for levels in _RIDGES if levels >= changes]
 
 
-@dataclass
-class _Rehearsal:
-    """What happened when the training rows were encoded. The last axis runs over snapshots."""
+class _Rehearsal(NamedTuple):
+    """What happened when the training rows were encoded. The first axis runs over snapshots."""
 
     rows: np.ndarray
     features: np.ndarray
     changes: np.ndarray  # from the last decoded value to the true one
     known: np.ndarray  # where both of those were readings
-    contexts: np.ndarray
-    symbols: np.ndarray
     sizes: np.ndarray  # of the residuals
+    tables: np.ndarray  # of each entry of the frame
+    symbols: np.ndarray
 
 
-def learn_predictor(times: np.ndarray, values: np.ndarray, max_error: np.ndarray) -> Predictor:
-    """From integer times and snapshots × stations values, with NaN for gaps."""
-    predictor = _untrained(times, values, max_error)
-    rows, stations = values.shape
-    length = min(CHAIN_LENGTH, rows)
-    chains = min(-(-rows // length), max(16, MOST_VALUES // (stations * length)))
-    runs = np.linspace(0, rows - length, chains).astype(int) + np.arange(length)[:, None]
-    keys = np.linspace(0, rows - 1, min(rows, MOST_KEY_FRAMES, runs.size)).astype(int)[None]
-    plans = {1: keys, 0: runs} if length > 1 else {1: keys}
+def learn_codec(
+    times: np.ndarray, values: np.ndarray, max_error: np.ndarray, moorings: np.ndarray
+) -> PredictiveCodec:
+    """From integer times, snapshots × stations values with NaN for gaps, and each station's mooring."""
+    codec, likeness = _scales(times, values, max_error)
+    rows, stations = as_rows(times, values, codec.ticks_a_unit), len(max_error)
+    by_count = {group.max(): group for group in (np.zeros(stations, int), moorings, np.arange(stations))}
+    return replace(codec, groupings=[_learn(codec, rows, group, likeness) for group in by_count.values()])
+
+
+def _learn(codec: PredictiveCodec, rows: Rows, group: np.ndarray, likeness: np.ndarray) -> Grouping:
+    inputs = _choose_inputs(likeness, group)
+    weights, spread = np.zeros((2, *inputs.shape), np.int64), np.full((2, len(group)), ONE)
+    grouping = Grouping(group, inputs, weights, spread, np.zeros((0, 0), np.int64))
+    predictor, plans = codec.predictor(grouping), _plans(*rows.kinds.shape)
 
     # The predictor sees decoded values, which depend on the predictor, so the two are settled in turns.
     # Half steps keep them from swinging.
     for key, plan in plans.items():
         for done in range(ROUNDS):
-            better = _regress(predictor, _rehearse(predictor, times, values, plan), key)
-            predictor.weights[key] = (predictor.weights[key] + better) // 2 if done else better
-        predictor.usual_spread[key] = _usual_spread(_rehearse(predictor, times, values, plan))
-    seen = [_rehearse(predictor, times, values, plan) for plan in plans.values()]
-    contexts, symbols = (
-        np.hstack([each.contexts for each in seen]),
-        np.hstack([each.symbols for each in seen]),
-    )
-    return replace(predictor, tables=learn_tables(contexts, symbols))
+            better = _regress(predictor, _rehearse(predictor, rows, plan, codec.interval), key)
+            weights[key] = (weights[key] + better) // 2 if done else better
+        spread[key] = _usual_spread(_rehearse(predictor, rows, plan, codec.interval))
+
+    tables, symbols = [], []
+    for stations in (np.flatnonzero(group == each) for each in range(grouping.count)):
+        own = Rows(rows.times, rows.kinds.take(stations, axis=1), rows.numbers.take(stations, axis=1))
+        for plan in plans.values():
+            seen = _rehearse(predictor.of_stations(stations), own, plan, codec.interval)
+            tables.append(seen.tables.ravel())
+            symbols.append(seen.symbols.ravel())
+    reach = float(np.median((codec.grid / codec.step / 2)[codec.grid > 0])) if codec.grid.any() else 0
+    return replace(grouping, tables=learn_tables(np.concatenate(tables), np.concatenate(symbols), reach))
 
 
-def _untrained(times: np.ndarray, values: np.ndarray, max_error: np.ndarray) -> Predictor:
-    """Expects each station to stay as it is."""
-    # A power of ten, so that decoded values are short decimals.
-    ticks_a_unit = 10.0 ** np.ceil(2 - np.log10(max_error))
+def _plans(rows: int, stations: int) -> dict[int, np.ndarray]:
+    """The rows to rehearse on, as chains × places: for key frames (1), and for deltas (0)."""
+    length = min(CHAIN_LENGTH, rows)
+    chains = min(-(-rows // length), max(16, MOST_VALUES // (stations * length)))
+    runs = np.linspace(0, rows - length, chains).astype(np.int64)[:, None] + np.arange(length)
+    keys = np.linspace(0, rows - 1, min(rows, MOST_KEY_FRAMES, runs.size)).astype(np.int64).reshape(-1, 1)
+    return {1: keys, 0: runs} if length > 1 else {1: keys}
+
+
+def _scales(
+    times: np.ndarray, values: np.ndarray, max_error: np.ndarray
+) -> tuple[PredictiveCodec, np.ndarray]:
+    """A codec that lacks only its groupings, and how alike each two stations move."""
+    grids = [find_grid(column, bound) for column, bound in zip(values.T, max_error, strict=True)]
+    ticks_a_unit, grid, on_grid = np.array(grids).T
     # Half a tick goes in rounding a value to ticks, and half a tick is left as a margin.
     step = 2 * np.floor(max_error * ticks_a_unit).astype(np.int64) - 1
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # stations with no readings
         ticks = np.where(can_quantise(values, ticks_a_unit), values, np.nan) * ticks_a_unit
         centre = np.nanmedian(ticks, axis=0)
         centre = np.where(np.isnan(centre), np.nanmedian(centre / ticks_a_unit) * ticks_a_unit, centre)
+        centre = np.where(grid > 0, on_grid + np.rint((centre - on_grid) / grid) * grid, centre)
         changes = np.diff(ticks, axis=0, prepend=np.nan)
         reach = [np.nanquantile(np.abs(moves), 0.99, axis=0) for moves in (changes, ticks - centre)]
     change_limit = np.minimum(2 * np.nan_to_num(reach) + 2 * step, FEATURE_LIMIT).astype(np.int64)
-    inputs = _choose_inputs(np.nan_to_num(changes).clip(-change_limit[0], change_limit[0]))
+    changes = np.nan_to_num(changes).clip(-change_limit[0], change_limit[0])
+    changes /= np.linalg.norm(changes, axis=0) + 1
     intervals, counts = np.unique(np.diff(times), return_counts=True)
-    return Predictor(
+    codec = PredictiveCodec(
         max_error=max_error,
         ticks_a_unit=ticks_a_unit,
         step=step,
+        grid=grid.astype(np.int64),
         centre=np.nan_to_num(centre).clip(-VALUE_LIMIT, VALUE_LIMIT).astype(np.int64),
         change_limit=change_limit,
-        inputs=inputs,
-        weights=np.zeros((2, *inputs.shape), np.int64),
-        usual_spread=np.full((2, len(step)), ONE),
-        tables=np.empty(0),
         epoch=int(times.max()),
         interval=int(intervals[counts.argmax()]) if len(counts) else 0,
+        groupings=[],
     )
+    return codec, np.abs(changes.T @ changes) + 2 * np.eye(len(step))
 
 
-def _choose_inputs(changes: np.ndarray) -> np.ndarray:
-    """For each station, the features of those that move most like it."""
-    stations = changes.shape[1]
-    changes = changes / (np.linalg.norm(changes, axis=0) + 1)
-    likeness = np.abs(changes.T @ changes) + 2 * np.eye(stations)
-    count = min(NEIGHBOURS, stations)
-    inputs = np.full((stations, 3 * count), 3 * stations)  # the row of zeros
-    for station, order in enumerate(np.argsort(-likeness, axis=1, kind="stable")):
+def _choose_inputs(likeness: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """For each station, the features of those in its group that move most like it."""
+    stations = len(group)
+    count = min(NEIGHBOURS, np.bincount(group).max())
+    inputs = np.full((stations, 3 * count), 3 * stations)  # the feature that is always zero
+    for station in range(stations):
+        members = np.flatnonzero(group == group[station])
+        order = members[np.argsort(-likeness[station, members], kind="stable")]
         earlier = order[order < station][:count]
         chosen = np.concatenate([earlier, stations + order[:count], 2 * stations + order[:count]])
         inputs[station, : len(chosen)] = chosen
     return inputs
 
 
-def _rehearse(predictor: Predictor, times: np.ndarray, values: np.ndarray, plan: np.ndarray) -> _Rehearsal:
-    """Encode the rows in `plan` (position × chain). Key frames are reported only if there is nothing else."""
-    state, steps = predictor.start(plan.shape[1]), []
-    for rows in plan:
-        snapshot = np.ascontiguousarray(values[rows].T)
-        ticks, usable = predictor.to_ticks(snapshot)
-        changes, known = ticks - state.value, usable & (state.missed == 0)
-        contexts = predictor.contexts(state, np.zeros(len(rows), bool))
-        frame, features = predictor.write(state, times[rows], snapshot)
-        sizes = np.abs(sym.join_residuals(frame.symbols[sym.READINGS], frame.bits[sym.READINGS]))
-        steps.append((rows, features, changes, known, contexts, frame.symbols, sizes))
-    return _Rehearsal(*(np.hstack(part) for part in zip(*(steps[1:] or steps), strict=True)))
+def _rehearse(predictor: Predictor, rows: Rows, plan: np.ndarray, interval: int) -> _Rehearsal:
+    """Encode the rows in `plan`. Key frames are reported only if there is nothing else."""
+    reported, stations = (plan[:, 1:] if plan.shape[1] > 1 else plan).ravel(), len(predictor.step)
+    entries = READINGS + 2 * stations
+    widths = 3 * stations + 1, stations, stations, stations, entries, entries
+    seen = _Rehearsal(reported, *(np.empty((len(reported), width), np.int64) for width in widths))
+    _record(predictor, predictor.start(0, interval), rows, plan, seen)
+    return seen._replace(known=seen.known > 0)
+
+
+@compiled
+def _record(predictor: Predictor, start: np.ndarray, rows: Rows, plan: np.ndarray, seen: _Rehearsal) -> None:
+    stations, kept = len(predictor.step), 0
+    frame, features = new_workspace(stations)
+    for chain in range(len(plan)):
+        state = start.copy()
+        for place in range(plan.shape[1]):
+            row = plan[chain, place]
+            for j in range(stations):
+                seen.known[kept, j] = not rows.kinds[row, j] and not state[j, MISSED]
+                seen.changes[kept, j] = seen.known[kept, j] * (rows.numbers[row, j] - state[j, VALUE])
+            choose_tables(predictor, state, place > 0, frame)
+            advance(predictor, state, frame, features, rows, row, True)
+            for j in range(stations):
+                seen.sizes[kept, j] = abs(
+                    join_residual(frame[READINGS + j, SYMBOL], frame[READINGS + j, BITS])
+                )
+                if rows.kinds[row, j]:
+                    frame[READINGS + stations + j, TABLE] = NOT_SENT
+            for entry in range(len(frame)):
+                seen.tables[kept, entry], seen.symbols[kept, entry] = (
+                    frame[entry, TABLE],
+                    frame[entry, SYMBOL],
+                )
+            for feature in range(len(features)):
+                seen.features[kept, feature] = features[feature]
+            kept += place > 0 or plan.shape[1] == 1
 
 
 def _regress(predictor: Predictor, seen: _Rehearsal, key: int) -> np.ndarray:
@@ -132,13 +193,13 @@ def _regress(predictor: Predictor, seen: _Rehearsal, key: int) -> np.ndarray:
     """
     stations, width = predictor.inputs.shape
     periods = np.array_split(np.argsort(seen.rows), PERIODS)
-    features = [seen.features[:, period].astype(float) for period in periods]
+    features = [seen.features[period].T.astype(float, order="C") for period in periods]
     moments = np.empty((PERIODS, stations, width + 1, width + 1))  # of the features, then the target
     for station, inputs in enumerate(predictor.inputs):
         limit = predictor.change_limit[key, station]
-        target = seen.changes[station].clip(-limit, limit)
+        target = seen.changes[:, station].clip(-limit, limit)
         for index, period in enumerate(periods):
-            table = np.vstack([features[index][inputs], target[period]]) * seen.known[station, period]
+            table = np.vstack([features[index][inputs], target[period]]) * seen.known[period, station]
             moments[index, station] = table @ table.T
     whole = moments.sum(axis=0)
     is_level = predictor.inputs >= 2 * stations
@@ -158,9 +219,9 @@ def _regress(predictor: Predictor, seen: _Rehearsal, key: int) -> np.ndarray:
 
 def _usual_spread(seen: _Rehearsal) -> np.ndarray:
     """Each station's mean residual, spikes aside. A station that was never read takes the others' median."""
-    spreads = np.full(len(seen.sizes), np.nan)
-    for station, (sizes, known) in enumerate(zip(seen.sizes, seen.known, strict=True)):
+    spreads = np.full(seen.sizes.shape[1], np.nan)
+    for station, (sizes, known) in enumerate(zip(seen.sizes.T, seen.known.T, strict=True)):
         if known.any():
             spreads[station] = sizes[known].clip(0, 4 * np.quantile(sizes[known], 0.9) + 4).mean()
     fallback = 1.0 if np.isnan(spreads).all() else np.nanmedian(spreads)
-    return (ONE * np.where(np.isnan(spreads), fallback, spreads)).clip(8, 1 << 30)
+    return (ONE * np.where(np.isnan(spreads), fallback, spreads)).clip(8, SPREAD_LIMIT)

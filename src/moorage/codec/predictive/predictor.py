@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from moorage.codec.predictive import symbols as sym
-from moorage.codec.predictive.symbols import Frame
-from moorage.field.fills import SENTINELS
+from moorage.blocks.compiled import compiled
+from moorage.codec.predictive.symbols import (
+    GAP,
+    LITERAL,
+    REPEAT,
+    join_delay,
+    join_residual,
+    split_delay,
+    split_residual,
+)
 
 # Values are whole numbers of ticks, and a tick is under a hundredth of the maximum error.
 # These limits keep each weighted sum within 64 bits.
@@ -19,10 +25,8 @@ FEATURE_LIMIT = 1 << 36
 WEIGHT_LIMIT = 1 << 20
 WEIGHT_SHIFT = 14
 
-# Values such as 999.9 may stand for a gap. They are sent exactly, so that a reader can still tell.
-MARKERS = np.union1d(SENTINELS, SENTINELS.astype(np.float32))
-
 ONE = 256  # a spread is a mean size of residuals, in 1/256 of a step
+SPREAD_LIMIT = 1 << 30
 SPREAD_EDGES = np.array([isqrt(1 << power) for power in range(6, 45)])  # half an octave apart
 SPREAD_CLASSES = len(SPREAD_EDGES) + 1
 
@@ -31,140 +35,177 @@ SPREAD_CLASSES = len(SPREAD_EDGES) + 1
 LONG_GAP, KEY = 2, 3
 TIME_ROW = 4 * SPREAD_CLASSES  # then one for key frames
 MORE_ROW = TIME_ROW + 2  # for a packet's first snapshot, then one for the others
-TABLE_ROWS = MORE_ROW + 2
+REMAINDER_ROW = MORE_ROW + 2  # after a reading on the instrument's grid, then one after a reading off it
+TABLE_ROWS = REMAINDER_ROW + 2
+
+# A state has a row a station, and then a row for the clock. An age of 0 means that a key frame is next.
+VALUE, CHANGE, SPREAD, MISSED, LAST_LITERAL, OFF_GRID = range(6)
+AGE, LAST_TIME, INTERVAL, LAST_INTERVAL = range(4)
+
+# A frame is one snapshot as it is sent. Its entries are whether the packet holds another snapshot, the time,
+# a residual for each station, and then a remainder for each station. An entry with no table is not sent.
+MORE, TIME, READINGS = range(3)
+TABLE, SYMBOL, BITS = range(3)
+NOT_SENT = -1
 
 
-def can_quantise(values: np.ndarray, ticks_a_unit: np.ndarray) -> np.ndarray:
-    sizes = np.abs(values)
-    usable, large = sizes < VALUE_LIMIT / ticks_a_unit, sizes >= np.abs(MARKERS).min()
-    if large.any():
-        usable[large] &= ~np.isin(values[large], MARKERS)
-    return usable
-
-
-class State:
-    """What is remembered of each chain, as views of one integer array."""
-
-    def __init__(self, table: np.ndarray) -> None:
-        self.table = table
-        self.age, self.time, self.interval, self.last_interval = table[:4]  # age 0 means a key frame is next
-        by_station = table[4:].reshape(5, -1, table.shape[1])
-        self.value, self.change, self.spread, self.missed, self.literal = by_station
-
-    @property
-    def key(self) -> bool:
-        """Chains that run side by side are all at a key frame, or none is."""
-        return not self.age[0]
-
-    def keep(self, chains: np.ndarray) -> State:
-        return State(np.ascontiguousarray(self.table[:, chains]))
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
+class Predictor(NamedTuple):
     """Arrays have a row a station. `weights`, `usual_spread` and `change_limit` lead with (delta, key)."""
 
-    max_error: np.ndarray
-    ticks_a_unit: np.ndarray
     step: np.ndarray  # of the quantiser, in ticks; odd
-    centre: np.ndarray
+    grid: np.ndarray  # the instrument's own step in ticks, if that is the coarser; else 0
+    centre: np.ndarray  # a usual value, on the grid if there is one
     change_limit: np.ndarray  # features are clipped, so that a spike does not spread to other stations
-    inputs: np.ndarray  # the rows of `features` that each station is predicted from
+    inputs: np.ndarray  # the features that each station is predicted from
     weights: np.ndarray
     usual_spread: np.ndarray
-    tables: np.ndarray  # TABLE_ROWS × ALPHABET frequencies
-    epoch: int  # a key frame's time counts from here
-    interval: int  # the usual time between snapshots
+    starts: np.ndarray  # for each table, the first share of each symbol and then 2²⁴
 
-    def start(self, chains: int) -> State:
-        state = State(np.zeros((4 + 5 * len(self.step), chains), np.int64))
-        state.time[:], state.interval[:] = self.epoch, self.interval
-        state.value[:], state.spread[:] = self.centre[:, None], self.usual_spread[0, :, None]
+    def start(self, time: int, interval: int) -> np.ndarray:
+        """The state before a key frame."""
+        state = np.zeros((len(self.step) + 1, OFF_GRID + 1), np.int64)
+        state[:-1, VALUE], state[:-1, SPREAD] = self.centre, self.usual_spread[0]
+        state[-1, LAST_TIME], state[-1, INTERVAL] = time, interval
         return state
 
-    def contexts(self, state: State, continued: np.ndarray) -> np.ndarray:
-        """The table row for each symbol of the next frame. `continued`: it does not open a packet."""
-        usual = self.usual_spread[int(state.key), :, None]
-        rows = np.empty((2 + len(usual), len(continued)), np.int64)
-        rows[sym.MORE], rows[sym.TIME] = MORE_ROW + continued, TIME_ROW + state.key
-        if state.key:
-            rows[sym.READINGS] = KEY * SPREAD_CLASSES + np.searchsorted(SPREAD_EDGES, usual)
-        else:
-            # Weather stirs all stations at once, so the others' unrest counts as much as a station's own.
-            unrest = np.minimum(state.spread * ONE // usual, 8 * ONE).sum(axis=0) // len(usual)
-            spread = (state.spread + usual * unrest // ONE) // 2
-            rows[sym.READINGS] = state.missed * SPREAD_CLASSES + np.searchsorted(SPREAD_EDGES, spread)
-        return rows
-
-    def to_ticks(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Values (stations × chains) in ticks, and which of them can be quantised."""
-        usable = can_quantise(values, self.ticks_a_unit[:, None])
-        return np.rint(np.where(usable, values, 0) * self.ticks_a_unit[:, None]).astype(np.int64), usable
-
-    def write(self, state: State, times: np.ndarray, values: np.ndarray) -> tuple[Frame, np.ndarray]:
-        """The frame for the next snapshot of each chain, and the features used. Moves `state` on."""
-        ticks, usable = self.to_ticks(values)
-        rounded_up = ticks + self.step[:, None] // 2
-        frame = Frame(*np.zeros((2, 2 + len(values), len(times)), np.int64))
-        frame.symbols[sym.TIME], frame.bits[sym.TIME] = sym.split_delays(times - state.time - state.interval)
-        residuals, features = self._advance(
-            state, times, usable, lambda j, guess: (rounded_up[j] - guess) // self.step[j] * usable[j]
+    def of_stations(self, stations: np.ndarray) -> Predictor:
+        """The predictor of some stations, which must take their inputs from each other alone."""
+        total, count = len(self.step), len(stations)
+        kind, station = np.divmod(self.inputs[stations], total)
+        return Predictor(
+            self.step[stations],
+            self.grid[stations],
+            self.centre[stations],
+            self.change_limit.take(stations, axis=1),
+            kind * count + np.where(kind < 3, np.searchsorted(stations, station), 0),
+            self.weights.take(stations, axis=1),
+            self.usual_spread.take(stations, axis=1),
+            self.starts,
         )
-        symbols, bits = sym.split_residuals(residuals)
-        literal = ~usable & ~np.isnan(values)
-        symbols[~usable] = sym.GAP
-        exact = values.view(np.int64)[literal]
-        symbols[literal] = np.where(exact == state.literal[literal], sym.REPEAT, sym.LITERAL)
-        bits[literal] = state.literal[literal] = exact
-        frame.symbols[sym.READINGS], frame.bits[sym.READINGS] = symbols, bits
-        return frame, features
 
-    def read(self, state: State, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-        """The times and values in a frame. Moves `state` on, exactly as `write` did."""
-        symbols, bits = frame.symbols[sym.READINGS], frame.bits[sym.READINGS]
-        times = state.time + state.interval + sym.join_delays(frame.symbols[sym.TIME], frame.bits[sym.TIME])
-        residuals, usable = sym.join_residuals(symbols, bits), symbols < sym.GAP
-        self._advance(state, times, usable, lambda j, _: residuals[j])
-        np.copyto(state.literal, bits, where=symbols == sym.LITERAL)
-        unusable = np.where(symbols == sym.GAP, np.nan, state.literal.view(np.float64))
-        return times, np.where(usable, state.value / self.ticks_a_unit[:, None], unusable)
 
-    def _advance(
-        self,
-        state: State,
-        times: np.ndarray,
-        usable: np.ndarray,
-        residual_of: Callable[[int, np.ndarray], np.ndarray],
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Predict the stations in turn, each with the help of those before it. A gap takes its prediction."""
-        key, stations = state.key, len(self.step)
-        weights, limit = self.weights[int(key)], self.change_limit[int(key)]
-        # Each station's change now, its change last time and its last level, then a row of zeros.
-        features = np.zeros((3 * stations + 1, len(times)), np.int64)
-        change, last_change, level = features[:-1].reshape(3, stations, -1)
-        last_change[:] = state.change
-        reach = self.change_limit[1, :, None]
-        level[:] = (state.value - self.centre[:, None]).clip(-reach, reach)
+class Rows(NamedTuple):
+    """Snapshots as integers. A reading's kind is 0 (in ticks), GAP, or LITERAL (a float's bits)."""
 
-        residuals = np.empty_like(state.value)
-        for j in range(stations):
-            total = np.einsum("f,fc->c", weights[j], features[self.inputs[j]])
-            expected = (total + (1 << (WEIGHT_SHIFT - 1))) >> WEIGHT_SHIFT
-            residuals[j] = residual_of(j, state.value[j] + expected)
-            change[j] = expected + residuals[j] * self.step[j]
-            state.value[j] += change[j]
-            np.maximum(np.minimum(change[j], limit[j]), -limit[j], out=change[j])
-        state.value[:] = state.value.clip(-2 * VALUE_LIMIT, 2 * VALUE_LIMIT)
+    times: np.ndarray
+    kinds: np.ndarray
+    numbers: np.ndarray
 
-        if not key:
-            sizes = np.minimum(np.abs(residuals) * ONE, np.minimum(16 * state.spread + 4 * ONE, 1 << 30))
-            state.spread += ((sizes - state.spread) >> 2) * (usable & (state.missed == 0))
-            state.change[:] = change
-            interval = times - state.time
-            # One late snapshot does not change the rhythm; two alike do.
-            state.interval[:] = np.where(interval == state.last_interval, interval, state.interval)
-            state.last_interval[:] = interval
-        state.missed[:] = np.minimum(state.missed + 1 + key, LONG_GAP) * ~usable
-        state.time[:] = times
-        state.age += 1
-        return residuals, features
+    @classmethod
+    def empty(cls, rows: int, stations: int) -> Rows:
+        shape = rows, stations
+        return cls(np.empty(rows, np.int64), np.empty(shape, np.int8), np.empty(shape, np.int64))
+
+
+@compiled
+def new_workspace(stations: int) -> tuple[np.ndarray, np.ndarray]:
+    """A frame, and the features: each station's change now, its last change and its level, then a zero."""
+    return np.zeros((READINGS + 2 * stations, 3), np.int64), np.zeros(3 * stations + 1, np.int64)
+
+
+@compiled
+def choose_tables(predictor: Predictor, state: np.ndarray, continued: bool, frame: np.ndarray) -> None:
+    """The table for each entry of the next frame. `continued`: it does not open a packet."""
+    stations, key = len(predictor.step), int(state[-1, AGE] == 0)
+    usual, grid = predictor.usual_spread[key], predictor.grid
+    frame[MORE, TABLE], frame[TIME, TABLE] = MORE_ROW + continued, TIME_ROW + key
+    # Weather stirs all stations at once, so the others' unrest counts as much as a station's own.
+    unrest = 0
+    for j in range(stations):
+        unrest += min(state[j, SPREAD] * ONE // usual[j], 8 * ONE)
+    unrest //= stations
+    for j in range(stations):
+        spread = usual[j] if key else (state[j, SPREAD] + usual[j] * unrest // ONE) // 2
+        table = (KEY if key else state[j, MISSED]) * SPREAD_CLASSES
+        for edge in range(len(SPREAD_EDGES)):
+            table += SPREAD_EDGES[edge] < spread
+        frame[READINGS + j, TABLE] = table
+        frame[READINGS + stations + j, TABLE] = REMAINDER_ROW + state[j, OFF_GRID] if grid[j] else NOT_SENT
+
+
+@compiled
+def advance(
+    predictor: Predictor,
+    state: np.ndarray,
+    frame: np.ndarray,
+    features: np.ndarray,
+    rows: Rows,
+    row: int,
+    writing: bool,
+) -> None:
+    """Turn a row into a frame if `writing`, else a frame into a row. The state moves on alike in both.
+
+    The stations are predicted in turn, each with the help of those before it. A gap takes its prediction.
+    """
+    step, grid, centre, change_limit, inputs, weights, _, _ = predictor
+    times, kinds, numbers = rows
+    stations, key = len(step), int(state[-1, AGE] == 0)
+    for j in range(stations):
+        features[stations + j] = state[j, CHANGE]
+        features[2 * stations + j] = _clip(state[j, VALUE] - centre[j], change_limit[1, j])
+
+    for j in range(stations):
+        total = 1 << (WEIGHT_SHIFT - 1)
+        for place in range(inputs.shape[1]):
+            total += weights[key, j, place] * features[np.uint64(inputs[j, place])]
+        value = state[j, VALUE] + (total >> WEIGHT_SHIFT)
+        coarse, fine = READINGS + j, READINGS + stations + j
+
+        kind = kinds[row, j] if writing else frame[coarse, SYMBOL]
+        if kind < GAP:
+            if grid[j]:
+                value = centre[j] + _steps(value - centre[j], grid[j]) * grid[j]
+            unit = grid[j] or step[j]
+            if writing:
+                frame[coarse, SYMBOL], frame[coarse, BITS] = split_residual(
+                    _steps(numbers[row, j] - value, unit)
+                )
+            residual = join_residual(frame[coarse, SYMBOL], frame[coarse, BITS])
+            value += residual * unit
+            if grid[j]:
+                if writing:
+                    remainder = _steps(numbers[row, j] - value, step[j])
+                    frame[fine, SYMBOL], frame[fine, BITS] = split_residual(remainder)
+                value += join_residual(frame[fine, SYMBOL], frame[fine, BITS]) * step[j]
+                state[j, OFF_GRID] = frame[fine, SYMBOL] != 0
+            if not key and not state[j, MISSED]:
+                size = min(abs(residual) * ONE, 16 * state[j, SPREAD] + 4 * ONE, SPREAD_LIMIT)
+                state[j, SPREAD] += (size - state[j, SPREAD]) >> 2
+            state[j, MISSED] = 0
+        else:
+            if writing:
+                repeated = kind == LITERAL and numbers[row, j] == state[j, LAST_LITERAL]
+                frame[coarse, SYMBOL], frame[coarse, BITS] = REPEAT if repeated else kind, numbers[row, j]
+            if frame[coarse, SYMBOL] == LITERAL:
+                state[j, LAST_LITERAL] = frame[coarse, BITS]
+            state[j, MISSED] = min(state[j, MISSED] + 1 + key, LONG_GAP)
+
+        features[j] = _clip(value - state[j, VALUE], change_limit[key, j])
+        state[j, VALUE], state[j, CHANGE] = _clip(value, 2 * VALUE_LIMIT), 0 if key else features[j]
+        if not writing:
+            kinds[row, j] = 0 if kind < GAP else min(kind, LITERAL)
+            numbers[row, j] = state[j, VALUE] if kind < GAP else state[j, LAST_LITERAL]
+
+    expected = state[-1, LAST_TIME] + state[-1, INTERVAL]
+    if writing:
+        frame[TIME, SYMBOL], frame[TIME, BITS] = split_delay(times[row] - expected)
+    else:
+        times[row] = expected + join_delay(frame[TIME, SYMBOL], frame[TIME, BITS])
+    if not key:
+        interval = times[row] - state[-1, LAST_TIME]
+        if interval == state[-1, LAST_INTERVAL]:  # one late snapshot does not change the rhythm; two alike do
+            state[-1, INTERVAL] = interval
+        state[-1, LAST_INTERVAL] = interval
+    state[-1, LAST_TIME] = times[row]
+    state[-1, AGE] += 1
+
+
+@compiled
+def _steps(distance: int, step: int) -> int:
+    """The nearest whole number of steps."""
+    return (distance + step // 2) // step
+
+
+@compiled
+def _clip(value: int, limit: int) -> int:
+    return max(-limit, min(value, limit))

@@ -1,8 +1,8 @@
 """Readings and times as symbols of one small alphabet, each followed by some plain bits."""
 
-from typing import NamedTuple
-
 import numpy as np
+
+from moorage.blocks.compiled import compiled
 
 ALPHABET = 32
 
@@ -20,42 +20,47 @@ TIME_UNITS = np.array([86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 100
 _DELAY_BITS = np.array([4, 10, 18, 30, 64])
 TIME_BITS = np.concatenate([[0], np.tile(_DELAY_BITS, len(TIME_UNITS)), [0]])
 _UNITS = np.concatenate([[0], np.repeat(TIME_UNITS, len(_DELAY_BITS)), [0]])
-
-# The rows of a frame: whether the packet holds another snapshot, the time, then the stations.
-MORE, TIME, READINGS = 0, 1, slice(2, None)
+_ALL_BUT_SIGN = (1 << 63) - 1
 
 
-class Frame(NamedTuple):
-    """One snapshot of each chain, as (2 + stations) × chains arrays."""
-
-    symbols: np.ndarray
-    bits: np.ndarray
-
-
-def bit_counts(symbols: np.ndarray) -> np.ndarray:
-    """How many plain bits follow each symbol of a frame."""
-    counts = READING_BITS[symbols]
-    counts[MORE], counts[TIME] = 0, TIME_BITS[symbols[TIME]]
-    return counts
+@compiled
+def split_residual(residual: int) -> tuple[int, int]:
+    size, classes = abs(residual), 0
+    while classes < len(CLASS_STARTS) and CLASS_STARTS[classes] <= size:
+        classes += 1
+    symbol = 2 * classes - (residual > 0)
+    return symbol, size - _STARTS[symbol]
 
 
-def split_residuals(residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    sizes = np.abs(residuals)
-    symbols = 2 * np.searchsorted(CLASS_STARTS, sizes, side="right") - (residuals > 0)
-    return symbols, sizes - _STARTS[symbols]
+@compiled
+def join_residual(symbol: int, bits: int) -> int:
+    return _SIGNS[symbol] * (_STARTS[symbol] + bits)
 
 
-def join_residuals(symbols: np.ndarray, bits: np.ndarray) -> np.ndarray:
-    return _SIGNS[symbols] * (_STARTS[symbols] + bits)
+@compiled
+def fold(number: int) -> int:
+    """0, −1, 1, −2, … become 0, 1, 2, 3, …, in 64 bits."""
+    return (number << 1) ^ (number >> 63)
 
 
-def split_delays(delays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    unit = np.argmax(delays[:, None] % TIME_UNITS == 0, axis=1)
-    counts = delays // TIME_UNITS[unit]
-    bits = (counts << 1) ^ (counts >> 63)  # 0, −1, 1, −2, … become 0, 1, 2, 3, …
-    width = np.count_nonzero(bits[:, None] >> _DELAY_BITS[:-1], axis=1)
-    return np.where(delays == 0, 0, 1 + unit * len(_DELAY_BITS) + width), bits
+@compiled
+def unfold(bits: int) -> int:
+    return ((bits >> 1) & _ALL_BUT_SIGN) ^ -(bits & 1)
 
 
-def join_delays(symbols: np.ndarray, bits: np.ndarray) -> np.ndarray:
-    return _UNITS[symbols] * ((bits.view(np.uint64) >> 1).view(np.int64) ^ -(bits & 1))
+@compiled
+def split_delay(delay: int) -> tuple[int, int]:
+    if delay == 0:
+        return 0, 0
+    unit = width = 0
+    while delay % TIME_UNITS[unit]:
+        unit += 1
+    bits = fold(delay // TIME_UNITS[unit])
+    while width < len(_DELAY_BITS) - 1 and bits >> _DELAY_BITS[width]:
+        width += 1
+    return 1 + unit * len(_DELAY_BITS) + width, bits
+
+
+@compiled
+def join_delay(symbol: int, bits: int) -> int:
+    return _UNITS[symbol] * unfold(bits)

@@ -3,35 +3,53 @@
 import numpy as np
 
 from moorage.codec.predictive import symbols as sym
-from moorage.codec.predictive.entropy import TABLE_TOTAL
 from moorage.codec.predictive.predictor import (
     MORE_ROW,
+    NOT_SENT,
     ONE,
+    REMAINDER_ROW,
     SPREAD_CLASSES,
     SPREAD_EDGES,
     TABLE_ROWS,
     TIME_ROW,
 )
+from moorage.codec.predictive.range_coder import PRECISION
 
+TABLE_TOTAL = (1 << PRECISION) - sym.ALPHABET  # each symbol gets one share more
 GUESS_WEIGHT = 40  # the guess counts as this many symbols seen
 # The odds of GAP, LITERAL and REPEAT in each of the predictor's four situations.
 UNREAD_GUESS = np.array([[0.002, 0, 0], [0.45, 0.01, 0.04], [0.9, 0.01, 0.04], [0.05, 0.001, 0]])
 WIDENING = np.array([1, 2, 8, 1.5])  # of the residuals, likewise
+OFF_GRID_GUESS = 0.1
+# That a packet ends or goes on: after its first snapshot, and after a later one. Ending costs under a byte.
+MORE_ODDS = (7, 1), (1, 127)
 FLOOR = 1e-5  # no surprise costs more than 17 bits
 
 
-def learn_tables(contexts: np.ndarray, symbols: np.ndarray) -> np.ndarray:
-    counts = np.bincount((contexts * sym.ALPHABET + symbols).ravel(), minlength=TABLE_ROWS * sym.ALPHABET)
+def learn_tables(tables: np.ndarray, symbols: np.ndarray, reach: float) -> np.ndarray:
+    """From the table and symbol of each entry that was sent. A remainder is usually up to `reach` in size."""
+    sent = tables != NOT_SENT
+    counts = np.bincount(tables[sent] * sym.ALPHABET + symbols[sent], minlength=TABLE_ROWS * sym.ALPHABET)
     counts = counts.reshape(TABLE_ROWS, sym.ALPHABET)
     odds = np.zeros(counts.shape)
     odds[:TIME_ROW] = _reading_odds(counts[:TIME_ROW].reshape(-1, SPREAD_CLASSES, sym.ALPHABET))
     odds[TIME_ROW] = counts[TIME_ROW] + counts[TIME_ROW].sum() / 2000 + 0.1
-    odds[TIME_ROW + 1] = 1  # training tells nothing of how far later key frames lie from it
-    odds[MORE_ROW, :2], odds[MORE_ROW + 1, :2] = (63, 1), (1, 31)
+    odds[TIME_ROW + 1, 0] = 1  # a key frame's time is in its packet's header
+    odds[MORE_ROW : MORE_ROW + 2, :2] = MORE_ODDS
+    odds[REMAINDER_ROW:] = counts[REMAINDER_ROW:] + GUESS_WEIGHT * _remainder_guess(reach)
     odds = _shares(_shares(odds) + FLOOR)
-    tables = (odds * TABLE_TOTAL).astype(np.int64)
-    tables[np.arange(TABLE_ROWS), tables.argmax(axis=1)] += TABLE_TOTAL - tables.sum(axis=1)
-    return tables
+    shares = (odds * TABLE_TOTAL).astype(np.int64)
+    shares[np.arange(TABLE_ROWS), shares.argmax(axis=1)] += TABLE_TOTAL - shares.sum(axis=1)
+    return shares
+
+
+def _remainder_guess(reach: float) -> np.ndarray:
+    """A reading is nearly always on the grid. After one that is not, it may be anywhere."""
+    in_class = np.clip(reach + 1 - sym.CLASS_STARTS, 0, 1 << sym.CLASS_BITS)
+    anywhere = _shares(np.concatenate([[1], np.repeat(in_class, 2), [0, 0, 0]]))
+    return np.array(
+        [(1 - OFF_GRID_GUESS) * (np.arange(sym.ALPHABET) == 0) + OFF_GRID_GUESS * anywhere, anywhere]
+    )
 
 
 def _reading_odds(counts: np.ndarray) -> np.ndarray:

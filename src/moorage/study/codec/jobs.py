@@ -52,9 +52,9 @@ def judge_codecs(*trials: str, summary: str, overcomplete: str, verdicts: str) -
 def plot_codecs(summary: str, trace: str, **figures: str) -> None:
     import pandas as pd
 
-    from moorage.plots import codec_study
+    from moorage.study.codec.figures import FIGURES
     from moorage.plots.style import save_figure
 
     results, traced = pd.read_csv(summary), json.loads(Path(trace).read_bytes())
     for name, path in figures.items():
-        save_figure(codec_study.FIGURES[name](results, traced), path)
+        save_figure(FIGURES[name](results, traced), path)
