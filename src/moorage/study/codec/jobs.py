@@ -52,8 +52,8 @@ def judge_codecs(*trials: str, summary: str, overcomplete: str, verdicts: str) -
 def plot_codecs(summary: str, trace: str, **figures: str) -> None:
     import pandas as pd
 
-    from moorage.study.codec.figures import FIGURES
     from moorage.plots.style import save_figure
+    from moorage.study.codec.figures import FIGURES
 
     results, traced = pd.read_csv(summary), json.loads(Path(trace).read_bytes())
     for name, path in figures.items():

@@ -96,7 +96,7 @@ rule plot_codecs:
         runtime=small_minutes,
     params:
         settings=settings(),
-        code=code_hash("moorage.plots.codec_study"),
+        code=code_hash("moorage.study.codec.figures"),
     shell:
         "python -m moorage.workflow plot_codecs {params.settings:q} --summary={input.summary:q}"
         " --trace={input.trace:q} --{wildcards.codec_figure}={output:q} >{log:q} 2>&1"
