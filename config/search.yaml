@@ -1,4 +1,4 @@
-# What a search of MCC_RSS's parameters gains, and a screening of its candidate cells. docs/paper.md has the table.
+# What the printed MCC_RSS gains by a search of its parameters, or a screening of its candidate cells.
 name: search
 seed: 0
 
@@ -9,12 +9,16 @@ datasets:
     var: sst
 
 methods:
-  - mcc_rss
+  - mcc_rss # the default solver, for comparison
+  - name: mcc_rss
+    label: printed
+    options: { solver: printed }
   - name: mcc_rss
     label: screened
-    options: { screen: 1000 }
+    options: { solver: printed, screen: 1000 }
   - name: mcc_rss
     label: searched
+    options: { solver: printed }
     search:
       strategy: bayes # or grid, which tries every combination of the values
       trials: 20

@@ -55,6 +55,14 @@ def test_modal_methods_are_least_squares_on_the_svd(method):
     np.testing.assert_allclose(rebuilt(model, test[model.sensors]), expected, atol=1e-3)
 
 
+def test_qr_can_remove_the_mean_first():
+    data = low_rank(rank=12)
+    anomalies = data - data.mean(axis=1, keepdims=True)
+    model = fit_matrix("qr", data, 8, mean="removed")
+    np.testing.assert_array_equal(model.sensors, pysensors_choice(anomalies, 8))
+    np.testing.assert_allclose(model.offset, data.mean(axis=1), rtol=1e-6)
+
+
 def test_random_regression_is_equation_28_on_normalised_data():
     data, test = np.hsplit(low_rank(snapshots=80, noise=0.2), [60])
     model, zero = fit_matrix("random_regression", data), find_scaling(data).zero
@@ -103,11 +111,15 @@ HARD_CASES = {
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("method", WITH_SENSORS)
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [(method, {}) for method in WITH_SENSORS]
+    + [(method, {"solver": "printed", "max_iter": 10}) for method in ("mcc_rss", "mse_rss")],
+)
 @pytest.mark.parametrize("case", HARD_CASES)
-def test_hard_cases_give_distinct_sensors_and_a_sane_field(method, case):
+def test_hard_cases_give_distinct_sensors_and_a_sane_field(method, options, case):
     data, count = HARD_CASES[case]
-    model = fit_matrix(method, data, count, **({"max_iter": 10} if "rss" in method else {}))
+    model = fit_matrix(method, data, count, **options)
     assert len(set(model.sensors)) == count
     field = rebuilt(model, data[model.sensors, :40])
     assert np.isfinite(field).all()

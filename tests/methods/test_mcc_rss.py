@@ -1,201 +1,139 @@
-import tracemalloc
+"""The default solver of MCC_RSS."""
+
+from itertools import combinations, product
 
 import numpy as np
 import pytest
-from matrices import fit_matrix, low_rank, problem_of, rebuilt
-from mcc_transcription import laplacian, planted_field, rounds
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from matrices import fit_matrix, low_rank, rebuilt
+from mcc_transcription import laplacian, planted_field
 
-from moorage.errors import InputError
-from moorage.methods import mcc_rss, parse_options
-from moorage.methods.regression import find_scaling
-from moorage.methods.subspace import graph, select
-from moorage.methods.subspace.solver import Solver
-
-
-def solver_for(data, start, method="mcc_rss", **given):
-    options = parse_options(method, given)
-    training = select.training_set(data, find_scaling(data), options)
-    return Solver(training, np.ascontiguousarray(start.T, np.float32), options)
+import moorage
+from moorage.methods.subspace.exchange import Selection
+from moorage.methods.subspace.outliers import ANNEALING, Filler, anneal, settle
+from moorage.study.noise import corrupt
 
 
-def with_outliers(data, fraction, seed=0):
-    hit = np.random.default_rng(seed).random(data.shape) < fraction
-    return np.where(hit, np.float32(0), data), hit
+def misfit(scatter, sensors):
+    """What least squares on the sensors leaves."""
+    cross = scatter[sensors]
+    return np.trace(scatter - cross.T @ np.linalg.solve(cross[:, sensors], cross))
 
 
-def sparse_start(cells, rank=4):
-    return np.eye(rank, cells) + 0.02 * np.random.default_rng(0).random((rank, cells))
+def weighed(data):
+    fit = settle(data, anneal(data, ANNEALING), 32, ANNEALING, correntropy=True)
+    return fit, Filler(fit, ANNEALING.rank, ANNEALING).fill(data, fit.level, fit.loadings)
 
 
-@pytest.mark.parametrize(
-    ("method", "given", "gaps"),
-    [
-        ("mcc_rss", {}, False),
-        ("mcc_rss", {"mu": 30.0}, True),
-        ("mcc_rss", {"lipschitz": "printed", "beta": 1e-3, "gamma": 1e-2, "alpha": 100.0}, False),
-        ("mse_rss", {"beta": 0.02}, True),
-        ("mcc_rss", {"beta": 0.02}, True),
-    ],
-)
-def test_tuned_rounds_match_the_transcription(method, given, gaps):
-    data, _ = with_outliers(low_rank(203, 53, noise=0.3), 0.05)
-    if gaps:
-        data[np.random.default_rng(5).random(data.shape) < 0.05] = np.nan
-    start = sparse_start(len(data))
-    solver = solver_for(data, start, method, **given)
-    scaling = solver.training.scaling
-    plain = rounds(
-        (data.astype(float) - scaling.zero) / scaling.unit,
-        start,
-        *(solver.alpha, solver.beta, solver.gamma, solver.training.mu),
-        correntropy=method == "mcc_rss",
-        printed="lipschitz" in given,
-    )
-    for _, state in zip(range(40), plain, strict=False):
-        solver.advance()
-        # Measured against the distance travelled, so that standing still cannot pass.
-        allowed = 2e-3 * np.linalg.norm(state["C"] - start) + 1e-6
-        assert np.linalg.norm(solver.now.selection.T - state["C"]) < allowed
-        assert solver.objective() == pytest.approx(state["objective"], rel=1e-4)
-        assert solver.restarted == state["restarted"]
-        np.testing.assert_allclose(solver.entry_weights(), state["W"], atol=2e-3)
-        if method == "mcc_rss":
-            np.testing.assert_allclose(
-                solver.trust / solver.trust.max(), state["q"] / state["q"].min(), atol=1e-3
-            )
+def spoilt(data, kind, fraction):
+    rng = np.random.default_rng(1)
+    hit = rng.random(data.shape[1:] if kind == "snapshots" else data.shape) < fraction
+    false = {"zero": 0, "gaps": np.nan}.get(kind, rng.uniform(data.min(), data.max(), data.shape))
+    return np.where(hit, false, data).astype("f"), np.broadcast_to(hit, data.shape)
 
 
-def test_an_overshoot_is_redone_without_momentum():
-    data = low_rank(4, 40, rank=3, noise=1.0) - np.float32(15)
-    start = np.eye(2, 4)
-    solver = solver_for(data, start, "mse_rss", alpha=0, beta=10, gamma=10)
-    scaling = solver.training.scaling
-    plain = rounds((data.astype(float) - scaling.zero) / scaling.unit, start, 0, 10, 10, correntropy=False)
-    tuned, expected = [], []
-    for _, state in zip(range(60), plain, strict=False):
-        solver.advance()
-        tuned.append(solver.restarted)
-        expected.append(state["restarted"])
-    assert any(expected)
-    assert tuned.index(True) == expected.index(True)
+@given(st.integers(0, 2**16), st.integers(1, 6), st.integers(1, 8))
+def test_no_single_move_improves_on_the_exchanges(seed, count, modes):
+    rng = np.random.default_rng(seed)
+    loadings, own, cost = rng.normal(size=(15, modes)), rng.uniform(0.01, 1, 15), rng.random(15)
+    scatter, selection = loadings @ loadings.T + np.diag(own), Selection(loadings, own, cost)
+    for cell in range(count):
+        selection.add(cell)
+    list(selection.sweeps(tol=1e-12))
+    chosen = list(selection.ranked())
+    assert selection.loss == pytest.approx(misfit(scatter, chosen) + cost[chosen].sum())
+    assert chosen[0] == min(chosen, key=lambda cell: misfit(scatter, [cell]) + cost[cell])
+    for slot, cell in product(range(count), set(range(15)) - set(chosen)):
+        moved = [*chosen[:slot], cell, *chosen[slot + 1 :]]
+        assert misfit(scatter, moved) + cost[moved].sum() > selection.loss - 1e-8
 
 
-@pytest.mark.parametrize(("given", "cut"), [({}, 0.98), ({"beta": 0.05, "gamma": 0.01}, 0.5)])
-def test_weights_single_out_planted_outliers(given, cut):
-    data, hit = with_outliers(low_rank(300, 200), 0.05)
-    solver = solver_for(data, np.random.default_rng(0).random((5, 300)), **given)
-    for _ in range(20):
-        solver.advance()
-    weights = solver.entry_weights()
-    assert (weights[hit] < cut).mean() > 0.95
-    assert (weights[~hit] > cut).mean() > 0.99
+def test_restarts_reach_the_best_array_where_one_descent_can_miss_it():
+    missed = 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        loadings, own = rng.normal(size=(14, 4)), rng.uniform(0.1, 1, 14)
+        scatter, empty = loadings @ loadings.T + np.diag(own), Selection(loadings, own, np.zeros(14))
+        best = set(min(combinations(range(14), 3), key=lambda cells: misfit(scatter, list(cells))))
+        assert set(empty.best_start(np.arange(3), 1e-9, 99, rng)) == best
+        alone = empty.with_sensors(range(3))
+        list(alone.sweeps(1e-9))
+        missed += set(alone.sensors) != best
+    assert missed
 
 
-def test_the_laplacian_makes_similar_snapshots_read_alike():
-    data = low_rank(noise=0.3)
-    graph = laplacian(data)
+def test_sensors_in_a_pool_are_scored_on_all_cells():
+    rng = np.random.default_rng(0)
+    whole = Selection(rng.normal(size=(90, 5)), rng.uniform(0.1, 1, 90), rng.random(90))
+    pooled = whole.within(np.arange(0, 90, 9)).with_sensors([1, 4])
+    np.testing.assert_allclose(pooled.gains()[:10], whole.with_sensors([9, 36]).gains()[::9])
+
+
+def test_planted_sensors_are_found_from_a_random_start():
+    for seed in range(3):
+        data, planted = planted_field(seed)
+        model = fit_matrix("mcc_rss", data, seed=seed, start="random")
+        assert set(model.sensors) == set(planted)
+        assert model.history["moved"][-1] >= 4
+
+
+def test_the_weights_reject_outliers_and_nothing_else():
+    clean = low_rank(300, 200, noise=0.1)
+    data, hit = spoilt(clean, "zero", 0.2)
+    np.testing.assert_array_equal(weighed(data)[1].weights < 0.5, hit)
+    assert weighed(clean)[1].weights.min() > 0.5
+
+
+def test_the_map_solves_the_weighted_equation_27():
+    data, _ = spoilt(low_rank(200, 150, rank=8, noise=0.1), "zero", 0.2)
+    model, (fit, filled) = fit_matrix("mcc_rss", data, 3), weighed(data)
+    readings = (filled.anomalies + fit.level[:, None])[model.sensors]
+    regressors, found = np.vstack([np.ones(150), readings]), rebuilt(model, readings)
+    for cell in set(range(200)) - set(model.sensors):
+        root = np.sqrt(filled.weights[cell] * fit.trust)
+        slopes = np.linalg.lstsq((regressors * root).T, data[cell] * root)[0]
+        np.testing.assert_allclose(found[cell], slopes @ regressors, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["zero", "uniform", "snapshots", "gaps"])
+def test_a_fifth_of_outliers_costs_little(kind):
+    clean, test = np.hsplit(low_rank(300, 260, noise=0.1), [200])
+
+    def error(data):
+        model = fit_matrix("mcc_rss", data, 6)
+        return np.std(rebuilt(model, test[model.sensors]) - test)
+
+    assert error(spoilt(clean, kind, 0.2)[0]) < 1.15 * error(clean) < 0.15
+
+
+def test_correntropy_sets_noisy_snapshots_aside():
+    data = low_rank(300, 200, noise=0.1)
+    data[:, ::10] += np.random.default_rng(1).normal(size=(300, 20)).astype("f")
+    trust = weighed(data)[0].trust.reshape(20, 10)
+    assert trust[:, 0].max() < 0.01 < 0.5 < trust[:, 1:].min()
+
+
+def test_the_laplacian_favours_cells_that_read_alike_in_similar_snapshots():
+    data = low_rank(noise=0.1)
 
     def roughness(mu):
-        solver = solver_for(data, sparse_start(len(data)), mu=mu, alpha=0)
-        for _ in range(30):
-            solver.advance()
-        readings = solver.now.readings
-        return np.trace(readings @ graph @ readings.T)
+        readings = data[fit_matrix("mcc_rss", data, mu=mu).sensors]
+        return np.trace(readings @ laplacian(data) @ readings.T)
 
-    assert roughness(mu=1000) < 0.5 * roughness(mu=0)
+    assert roughness(mu=1e4) < 0.5 * roughness(mu=0)
 
 
-def test_correntropy_sets_spoilt_snapshots_aside():
-    clean = low_rank(200, 160, noise=0.05)
-    data, test = clean[:, :120].copy(), clean[:, 120:]
-    data[:, ::10] += np.random.default_rng(1).normal(size=(200, 12))
+def test_on_cobe_it_is_accurate_and_outliers_do_little_harm(real_data):
+    field = xr.load_dataset(real_data / "cobe_sst2_npac.nc").sst
+    train, test = field[:576], field[576:]
 
-    def error(method, **options):
-        # With one random start and μ = 0, the two differ in correntropy alone.
-        model = fit_matrix(method, data, 8, start="random", max_iter=10, **options)
-        return np.sqrt(np.mean((rebuilt(model, test[model.sensors]) - test) ** 2))
+    def error(record):
+        design = moorage.fit(record, 10, "mcc_rss", weights="equal")
+        miss = design.reconstruct(design.sample(test)).sst - test
+        return float(np.sqrt((miss**2).sum(["lat", "lon"]) / (test**2).sum(["lat", "lon"])).mean())
 
-    assert error("mcc_rss", mu=0) < 0.6 * error("mse_rss")
-
-
-def test_planted_sensors_are_found():
-    for seed in range(5):
-        data, planted = planted_field(seed)
-        assert set(fit_matrix("mcc_rss", data).sensors) == set(planted)
-
-
-def test_a_long_record_gets_the_same_graph_without_its_gram_matrix(monkeypatch):
-    data = low_rank()
-    monkeypatch.setattr(graph, "suits_gram", lambda data: False)
-    found, expected = graph.find_laplacian(data, unit=2.0), laplacian(data)
-    np.testing.assert_allclose(found.times(np.eye(60)), expected, atol=1e-3)
-    assert found.norm == pytest.approx(np.linalg.norm(data @ expected @ data.T, 2) / 4, rel=1e-2)
-
-
-def test_an_empty_selection_is_an_error():
-    with pytest.raises(InputError, match="left no cell selected"):
-        fit_matrix("mcc_rss", low_rank(), alpha=1e12)
-
-
-def test_the_iteration_stops_at_max_iter_or_after_three_calm_rounds():
-    assert len(fit_matrix("mcc_rss", low_rank(), max_iter=7, tol=0).history["objective"]) == 7
-    assert len(fit_matrix("mcc_rss", low_rank(), tol=1).history["objective"]) == 3
-
-
-def test_a_stated_rank_serves_every_count_with_one_fit(monkeypatch):
-    runs, iterate = [], select.iterate
-    monkeypatch.setattr(select, "iterate", lambda *given: runs.append(1) or iterate(*given))
-    options = mcc_rss.Options(rank=4, start="random", max_iter=5)
-    few, many = mcc_rss.sweep(problem_of(low_rank()), [(3, 0), (9, 0)], options)
-    assert len(runs) == 1
-    np.testing.assert_array_equal(few.sensors, many.sensors[:3])
-
-
-def test_screening_iterates_on_few_cells_and_rebuilds_all():
-    data, planted = planted_field(0)
-    model = fit_matrix("mcc_rss", data, screen=40)
-    assert set(model.sensors) == set(planted)
-    assert model.history["selected_cells"].max() <= 40
-    assert np.std(rebuilt(model, data[model.sensors]) - data) < 0.21
-
-
-def test_screening_still_sets_aside_a_wild_value_in_another_cell():
-    clean = low_rank(300, 100)
-    data = clean.copy()
-    data[101, 7] = 1e5
-    model = fit_matrix("mcc_rss", data, screen=10)
-    assert np.abs(rebuilt(model, clean[model.sensors]) - clean)[101].max() < 1
-
-
-def test_a_round_makes_nothing_the_size_of_the_data(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    data = low_rank(8000, 400)
-    solver = solver_for(data, sparse_start(len(data)), mu=0)
-    tracemalloc.start()
-    solver.advance()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 0.2 * data.nbytes
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"max_iter": 0},
-        {"max_iter": 2.5},
-        {"tol": -1},
-        {"gamma": 0},
-        {"alpha": "big"},
-        {"mu": np.nan},
-        {"start": "svd"},
-        {"screen": 3},
-        {"rank": 500},
-    ],
-)
-def test_a_bad_option_is_named(options):
-    with pytest.raises(InputError, match=next(iter(options))):
-        fit_matrix("mcc_rss", low_rank(), **options)
-
-
-def test_numbers_that_yaml_left_as_text_are_read():
-    assert parse_options("mcc_rss", {"alpha": "1e6"}).alpha == 1e6
+    clean = error(train)
+    assert clean <= 0.0200
+    assert max(error(corrupt(train, kind, 0.2, snr_db=60)) for kind in ("zero", "uniform")) <= 1.6 * clean

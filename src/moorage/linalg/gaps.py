@@ -17,6 +17,15 @@ def fill_gaps(block: np.ndarray, dtype: type = np.float64) -> tuple[np.ndarray, 
     return filled, means
 
 
+def row_quantiles(values: np.ndarray, share: float) -> np.ndarray:
+    """Of each row, ignoring gaps, or NaN if it has no values; many times faster than `np.nanquantile`."""
+    if not values.size:
+        return np.full(len(values), np.nan)
+    ordered, rows = np.sort(values, axis=1), np.arange(len(values))
+    position = share * (np.count_nonzero(ordered == ordered, axis=1) - 1).clip(0)
+    return (ordered[rows, np.floor(position).astype(int)] + ordered[rows, np.ceil(position).astype(int)]) / 2
+
+
 def gap_patterns(readings: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each group of snapshots that has the same sensors present: (snapshots, mask of those sensors)."""
     patterns, which = np.unique(np.isfinite(readings), axis=0, return_inverse=True)

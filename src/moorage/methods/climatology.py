@@ -8,6 +8,7 @@ import numpy as np
 
 from moorage.blocks.passes import stack_rows
 from moorage.field.clock import Clock, is_monthly
+from moorage.linalg.gaps import row_quantiles
 from moorage.methods.base import Estimate, Model, Problem
 
 MONTHS = 12
@@ -52,18 +53,9 @@ def _month_shares(clock: Clock) -> np.ndarray:
 
 
 def _monthly_medians(block: np.ndarray, groups: list[np.ndarray]) -> tuple[np.ndarray]:
-    monthly = np.column_stack([_median(block[:, group]) for group in groups])
-    overall = _median(block)
+    monthly = np.column_stack([row_quantiles(block[:, group], 0.5) for group in groups])
+    overall = row_quantiles(block, 0.5)
     return (np.column_stack([_bridged(monthly, overall), overall]).astype(np.float32),)
-
-
-def _median(values: np.ndarray) -> np.ndarray:
-    """Of each row, ignoring gaps; several times faster than `np.nanmedian`."""
-    if not values.size:
-        return np.full(len(values), np.nan)
-    ordered, rows = np.sort(values, axis=1), np.arange(len(values))
-    count = np.count_nonzero(ordered == ordered, axis=1)
-    return (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2
 
 
 def _bridged(monthly: np.ndarray, overall: np.ndarray) -> np.ndarray:

@@ -1,16 +1,6 @@
 """MSE_RSS: MCC_RSS with a squared error, and without the Laplacian."""
 
-from collections.abc import Iterator, Sequence
-
-from moorage.methods.base import Problem
-from moorage.methods.linear import LinearModel
 from moorage.methods.subspace.options import MseOptions as Options
-from moorage.methods.subspace.select import sweep_subspace
+from moorage.methods.subspace.sweep import fit, sweep
 
-
-def fit(problem: Problem, options: Options) -> LinearModel:
-    return next(sweep(problem, [(problem.sensors, problem.seed)], options))
-
-
-def sweep(problem: Problem, requests: Sequence[tuple[int, int]], options: Options) -> Iterator[LinearModel]:
-    return sweep_subspace(problem.data, requests, options)
+__all__ = ["Options", "fit", "sweep"]

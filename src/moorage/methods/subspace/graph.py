@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from moorage.blocks.compiled import compiled
 from moorage.blocks.passes import Matrix, map_threads, row_blocks, sample_rows
 from moorage.linalg.gaps import fill_gaps
 from moorage.linalg.svd import View, snapshot_gram, suits_gram
@@ -13,7 +12,7 @@ from moorage.linalg.svd import View, snapshot_gram, suits_gram
 NEIGHBOURS = 5
 # Without a Gram matrix, snapshots are compared on a sample of cells.
 SAMPLE_CELLS, SAMPLE_VALUES = 256, 2**22
-POWER_STEPS = 200
+POWER_STEPS, POWER_TOLERANCE = 200, 1e-5
 
 
 @dataclass(frozen=True)
@@ -27,18 +26,11 @@ class Laplacian:
 
     def times(self, series: np.ndarray) -> np.ndarray:
         """series @ L"""
-        return _apply(series, self.source, self.target, self.weight)
-
-
-@compiled
-def _apply(series: np.ndarray, source: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    out = np.zeros(series.shape)
-    for k in range(len(series)):
-        for edge in range(len(source)):
-            flow = weight[edge] * (series[k, source[edge]] - series[k, target[edge]])
-            out[k, source[edge]] += flow
-            out[k, target[edge]] -= flow
-    return out
+        flows = self.weight * (series[:, self.source] - series[:, self.target])
+        size = series.shape[1]
+        return np.array(
+            [np.bincount(self.source, flow, size) - np.bincount(self.target, flow, size) for flow in flows]
+        )
 
 
 def find_laplacian(data: Matrix, unit: float) -> Laplacian:
@@ -91,7 +83,7 @@ def _norm(graph: Laplacian, gram_times: Callable, snapshots: int) -> float:
     for _ in range(POWER_STEPS):
         image = gram_times(graph.times(vector[None])[0])
         previous, norm = norm, float(np.sqrt(image @ image / (vector @ vector)))
-        if abs(norm - previous) <= 1e-5 * norm:
+        if abs(norm - previous) <= POWER_TOLERANCE * norm:
             break
         vector = image / norm
     return norm

@@ -2,6 +2,9 @@
 
 With Y = C X and S = diag(-q / 2σ²), a round lowers  ½ Σ w r² s + μ/2 tr(Y L Yᵀ) + α ‖C‖₂,₁  in C.
 Its gradient is H Xᵀ for a small H, so nothing larger than C is ever stored.
+
+That objective is degenerate: εC with T/ε fits as well as C with T, and pays ε times the penalty. So the
+rounds shrink C, the objective improves for that reason alone, and the sensors stay those of the start.
 """
 
 from __future__ import annotations
@@ -12,13 +15,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from moorage.blocks.passes import Matrix, Outputs, reduce_rows
-from moorage.errors import InputError
 from moorage.methods.linear import RCOND
 from moorage.methods.regression import Scaling
 from moorage.methods.subspace.graph import Laplacian
-from moorage.methods.subspace.kernels import step_block, weigh_block
 from moorage.methods.subspace.options import MseOptions
-from moorage.methods.subspace.penalties import sparsity_penalty, weight_penalties
+from moorage.methods.subspace.printed.kernels import step_block, weigh_block
+from moorage.methods.subspace.printed.penalties import sparsity_penalty, weight_penalties
 
 DELTA = 0.9999  # of Eq. 21
 TINY = 1e-20
@@ -49,7 +51,7 @@ class Sums(NamedTuple):
 
     errors: np.ndarray  # Σ w r² for each snapshot
     descent: np.ndarray  # Tᵀ (W ⊙ R)
-    curvature: np.ndarray  # Tᵀ (W ⊙ T ΔY): how the descent changes along a step
+    curvature: np.ndarray  # Tᵀ (W ⊙ T ΔY): how `descent` changes along a step
     gram: np.ndarray  # Tᵀ T
     cost: np.ndarray  # ½ Σ w r² + E(W)
     probed: np.ndarray  # Wᵀ W v, for the power method
@@ -57,13 +59,13 @@ class Sums(NamedTuple):
 
 class Solver:
     def __init__(self, training: Training, start: np.ndarray, options: MseOptions) -> None:
-        self.training, self.printed = training, options.lipschitz == "printed"
+        self.training, self.printed_bound = training, options.lipschitz == "printed"
         snapshots = training.data.shape[1]
         self.trust = np.ones(snapshots)  # the diagonal of S
         self.restarted = False
         self._momentum, self._last_lipschitz = 1.0, 0.0
         self._x_probe = np.ones(snapshots)
-        self._w_probe = np.ones(snapshots if self.printed else 0, np.float32)
+        self._w_probe = np.ones(snapshots if self.printed_bound else 0, np.float32)
         for _ in range(2):  # the second pass is only a further power step
             self.now = self.before = self._step(start, np.zeros((start.shape[1], snapshots)), 0.0)
         self.beta, self.gamma = weight_penalties(training.farthest, options)
@@ -71,8 +73,8 @@ class Solver:
         loss = float(self.trust @ self.sums.errors) / 2
         self.alpha = sparsity_penalty(loss, self.now.norms, options)
 
-    def advance(self) -> None:
-        """One round of Eq. 18."""
+    def advance(self) -> bool:
+        """One round of Eq. 18. If the penalty would leave no cell selected, it is not taken."""
         lipschitz = self._lipschitz()
         momentum = (1 + np.sqrt(1 + 4 * self._momentum**2)) / 2
         omega = float(min((self._momentum - 1) / momentum, DELTA * np.sqrt(self._last_lipschitz / lipschitz)))
@@ -82,12 +84,10 @@ class Solver:
         if self.restarted:
             trial = self._descend(0.0, lipschitz)
         if not trial.norms.any():
-            raise InputError(
-                f"alpha = {self.alpha:g} left no cell selected; lower it, or leave it out to have it "
-                "scaled to the data"
-            )
+            return False
         self.before, self.now = self.now, trial
         self._refit()
+        return True
 
     def objective(self) -> float:
         """Eq. 11, which the paper maximises. Without correntropy its first term is -½ Σ w r²."""
@@ -135,7 +135,7 @@ class Solver:
         """T, W and q. Y's rows can be nearly parallel, so float32 works on a whitened copy of them."""
         self._whiten, self._inverse = whitening(self.now.readings, self.trust)
         self.sums = self._weigh(self.now.readings - self.before.readings)[1]
-        if self.printed:
+        if self.printed_bound:
             size = float(np.linalg.norm(self.sums.probed)) + TINY
             self._w_norm = np.sqrt(size / (np.linalg.norm(self._w_probe) + TINY))
             self._w_probe = (self.sums.probed / size).astype(np.float32)
@@ -166,7 +166,7 @@ class Solver:
         data = self._x_probe**2 @ self.trust / (self._probe_energy + TINY)
         smoothing = self.training.mu * self.training.graph.norm if self.training.graph else 0
         return float(
-            transform * data * (self._w_norm if self.printed else self._most_weight) + smoothing + TINY
+            transform * data * (self._w_norm if self.printed_bound else self._most_weight) + smoothing + TINY
         )
 
     @property

@@ -68,7 +68,7 @@ def weigh_block(
 ) -> tuple[tuple[np.ndarray], tuple[np.ndarray, ...]]:
     """T = X @ `inverse`ᵀ (Eq. 28), R = X - T @ `readings`, W (Eq. 32), and the sums that a round needs.
 
-    Returns W, if it is to be kept; and the fields of `printed.Sums`. An empty `probe` skips WᵀW `probe`.
+    Returns W, if it is to be kept; and the fields of `rounds.Sums`. An empty `probe` skips WᵀW `probe`.
     """
     rank, snapshots = readings.shape
     errors, cost, gram = np.zeros(snapshots, F), np.zeros(1), np.zeros((rank, rank))
@@ -124,7 +124,7 @@ def _weigh_in_place(
         for j in range(raw.shape[1]):
             present, residual = raw[i, j] == raw[i, j], values[i, j] - fitted[i, j]
             half_square = F(0.5) * residual * residual if present else F(0)
-            tail = exp_minus(abs(beta - half_square) / gamma) if present else F(0)
+            tail = _exp_minus(abs(beta - half_square) / gamma) if present else F(0)
             weight = (F(present) if half_square < beta else tail) / (F(1) + tail)
             values[i, j], fitted[i, j] = weight * residual, weight
             shift[i, j] *= weight
@@ -138,7 +138,7 @@ def _weigh_in_place(
 
 
 @compiled
-def exp_minus(x: F) -> F:
+def _exp_minus(x: F) -> F:
     """exp(-x) to 4 parts in a million, as 2ⁿ times a Taylor series: unlike `np.exp`, that vectorises."""
     exponent = -min(x, LARGEST_EXPONENT)
     doublings = np.floor(exponent / LOG_2 + F(0.5))

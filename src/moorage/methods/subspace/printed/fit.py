@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from moorage.blocks.passes import Matrix, stack_rows, take_rows
+from moorage.blocks.passes import Matrix, SlabMatrix, stack_rows, take_rows
 from moorage.errors import InputError
 from moorage.linalg.gaps import fill_gaps
 from moorage.linalg.pivots import telling_rows
@@ -14,8 +14,9 @@ from moorage.linalg.svd import View, mode_finder
 from moorage.methods.linear import LinearModel
 from moorage.methods.regression import Scaling, find_scaling, regress
 from moorage.methods.subspace.graph import find_laplacian
-from moorage.methods.subspace.options import MccOptions, MseOptions
-from moorage.methods.subspace.solver import Solver, Training
+from moorage.methods.subspace.history import Round, history_of
+from moorage.methods.subspace.options import MseOptions
+from moorage.methods.subspace.printed.rounds import Solver, Training
 from moorage.progress import track
 
 CALM_ROUNDS = 3
@@ -30,16 +31,21 @@ class Outcome:
     history: dict[str, np.ndarray]
 
 
-def sweep_subspace(
+def sweep_printed(
     data: Matrix, requests: Sequence[tuple[int, int]], options: MseOptions
 ) -> Iterator[LinearModel]:
-    """`MccOptions` gives MCC_RSS. C has a row a sensor, so counts share a fit only if `rank` is set."""
+    """C has a row a sensor, so counts share a fit only if `rank` is set."""
     most = max(options.rank or 0, *(count for count, _ in requests))
     if most > len(data):
         raise InputError(f"the option rank is {most}, but the field has only {len(data)} cells; lower it")
     if most > (options.screen or most):
         raise InputError(f"the option screen keeps {options.screen} cells, and {most} are needed; raise it")
-    scaling = find_scaling(data)
+    record, norms = data, np.ones(data.shape[1])
+    if options.normalise == "snapshots":
+        norms = snapshot_norms(record)
+        data, scaling = record / norms.astype(np.float32), Scaling(zero=0.0, unit=1.0)
+    else:
+        scaling = find_scaling(data)
     low, high = (scaling.zero + limit * scaling.unit for limit in START_LIMITS)
     modes_for = mode_finder(data, View(limits=(low, high), zero=scaling.zero))
     screened = options.screen is not None and options.screen < len(data)
@@ -55,7 +61,7 @@ def sweep_subspace(
         start = starting_selection(len(cells), rank, cells.searchsorted(pivots), seed)
         outcome = iterate(Solver(training, start, options), options)
         outcome = replace(outcome, ranking=cells[outcome.ranking])
-        if screened and isinstance(options, MccOptions):
+        if screened and options.correntropy:
             return replace(
                 outcome, trust=trust_over_all_cells(data, scaling, outcome.ranking[:rank], options)
             )
@@ -65,27 +71,33 @@ def sweep_subspace(
         outcome = learn(options.rank or count, seed if options.start == "random" else 0)
         if len(outcome.ranking) < count:
             raise InputError(f"only {len(outcome.ranking)} cells were ever selected, not {count}; raise rank")
-        model = regress(data, outcome.ranking[:count], scaling.zero, outcome.trust)
+        model = regress(record, outcome.ranking[:count], scaling.zero, outcome.trust / norms**2)
         yield replace(model, history=outcome.history)
 
 
+def snapshot_norms(data: Matrix) -> np.ndarray:
+    if isinstance(data, SlabMatrix):
+        raise InputError("normalise: snapshots needs a field that fits in memory; use affine")
+    norms = np.linalg.norm(fill_gaps(data)[0], axis=0)
+    return np.where(norms > 0, norms, 1)
+
+
 def trust_over_all_cells(
-    data: Matrix, scaling: Scaling, sensors: np.ndarray, options: MccOptions
+    data: Matrix, scaling: Scaling, sensors: np.ndarray, options: MseOptions
 ) -> np.ndarray:
     """Candidates know nothing of a wild value in another cell, which would then spoil Eq. 28."""
-    options = replace(options, mu=0.0)
     start = starting_selection(len(data), len(sensors), sensors, seed=0)
-    return Solver(training_set(data, scaling, options), start, options).trust
+    return Solver(training_set(data, scaling, options, smooth=False), start, options).trust
 
 
-def training_set(data: Matrix, scaling: Scaling, options: MseOptions) -> Training:
-    mu = options.mu if isinstance(options, MccOptions) else 0.0
+def training_set(data: Matrix, scaling: Scaling, options: MseOptions, smooth: bool = True) -> Training:
+    mu = options.laplacian_penalty if smooth else 0.0
     fill, reach = stack_rows(_mean_and_reach, data)
     return Training(
         data=data,
         fill=fill,
         scaling=scaling,
-        correntropy=isinstance(options, MccOptions),
+        correntropy=options.correntropy,
         mu=mu,
         graph=find_laplacian(data, scaling.unit) if mu else None,
         farthest=float(reach.max()) / scaling.unit,
@@ -117,18 +129,34 @@ def starting_selection(cells: int, rank: int, pivots: np.ndarray, seed: int) -> 
 def iterate(solver: Solver, options: MseOptions) -> Outcome:
     """Cells rank by the norms of C's columns; those that fell to zero follow, the last to fall first."""
     last_norm, last_round = solver.now.norms.copy(), np.zeros(len(solver.now.norms), int)
-    rows, calm, previous = [], 0, solver.objective()
+    rounds: list[Round] = []
+    calm, previous = 0, solver.objective()
+    rank = solver.now.selection.shape[1]
+    first = _leaders(last_norm, last_round, rank)
     for number in track(range(1, options.max_iter + 1), "rounds"):
-        solver.advance()
+        if not solver.advance():
+            break
         objective, alive = solver.objective(), solver.now.norms > 0
         np.copyto(last_norm, solver.now.norms, where=alive)
         np.copyto(last_round, number, where=alive)
-        rows.append((objective, np.count_nonzero(alive), solver.restarted))
+        moved = len(np.setdiff1d(_leaders(last_norm, last_round, rank), first))
+        misfit = float(solver.sums.errors.sum())
+        rounds.append(Round(objective, misfit, moved, int(alive.sum()), int(solver.restarted)))
         calm = calm + 1 if abs(objective - previous) < options.tol * abs(previous) else 0
         previous = objective
         if calm == CALM_ROUNDS:
             break
-    ranking = np.lexsort((-last_norm, -last_round))[: np.count_nonzero(last_norm)]
-    columns = zip(("objective", "selected_cells", "restarted"), np.array(rows).T, strict=True)
-    history = {name: values if name == "objective" else values.astype(int) for name, values in columns}
-    return Outcome(ranking, solver.trust, history)
+    if not rounds:
+        raise InputError(
+            f"alpha = {solver.alpha:g} left no cell selected; lower it, or leave it out to have it "
+            "scaled to the data"
+        )
+    ranking = _leaders(last_norm, last_round, int(np.count_nonzero(last_norm)))
+    return Outcome(ranking, solver.trust, history_of(rounds))
+
+
+def _leaders(last_norm: np.ndarray, last_round: np.ndarray, count: int) -> np.ndarray:
+    """The best cells: those that lasted longest and, among those, had the largest norm."""
+    merit = last_round + last_norm.astype(float) / (2 * float(last_norm.max()))
+    best = np.sort(np.argpartition(-merit, count - 1)[:count])
+    return best[np.argsort(-merit[best], kind="stable")]
