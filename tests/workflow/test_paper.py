@@ -23,10 +23,11 @@ def shortened(root):
     for dataset in config["datasets"].values():
         dataset["iap"] |= {"root": root, "first": MONTHS[0], "last": MONTHS[-1], "retries": 0}
         dataset["region"] = [20, 40, 170, -170]
-    for method in config["methods"][:2]:
+    for method in config["methods"][:4]:
         method["options"] |= {"max_iter": 5, "rank": 3, "alpha": None}
-    config["noises"] = {name: config["noises"][name] for name in ("zero20", "zero40")}
-    folds = [{"holdout": 12}, {"blocked": 2, "noises": ["zero20"]}]
+    config["methods"] = [method for method in config["methods"] if method not in ("robust", "climatology")]
+    config["noises"] = {"snapshots20": config["noises"]["snapshots20"]}
+    folds = [{"holdout": 12}, {"blocked": 2, "methods": ["mcc_rss_unit", "qr", "pod", "rs", "sr"]}]
     return config | {"folds": folds, "sensors": 3, "sweep": [2, 4], "draws": 2}
 
 
@@ -57,12 +58,19 @@ def study(archive, tmp_path_factory):
 def test_both_variables_get_every_figure_and_a_verdict(study):
     for variable in ("temperature", "salinity"):
         figures = {file.stem for file in study.result(f"figures/{variable}").iterdir()}
-        assert figures >= {"snapshots", "folds", "maps_zero20", "sensors", "mcc_vs_mse", "objective"}
-    summary = study.table("summary")
-    assert summary["method"].nunique() == 8 and summary["rel_error"].between(1e-6, 1e3).all()
-    verdicts = study.table("verdicts").query("outliers == 'zero' and fraction == 0.2")
-    assert list(verdicts["variable"]) == ["temperature"] * 5 + ["salinity"] * 5
-    assert set(verdicts["verdict"]) <= {"holds", "does not hold"}
+        assert figures >= {"snapshots", "folds", "maps_snapshots20", "sensors", "mcc_vs_mse", "objective"}
+    verdicts = study.table("verdicts")
+    assert set(verdicts.query("verdict == 'not tested'")["claim"]) == {
+        "Little harm from 20% to 40% outliers",
+        "MCC beats MSE on clean data",
+    }
+    errors = study.table("summary").query("sensors == 3 and fold != 'holdout12' and method == 'mcc_rss_unit'")
+    over_folds = verdicts.query("claim == 'Lowest error over folds'").set_index("variable")
+    for variable, error in errors.groupby("dataset")["rel_error"].mean().items():
+        assert over_folds["measured"][variable].startswith(f"at 20%: mcc_rss {error:#.3g},")
+        assert over_folds["reading"][variable] == (
+            "outliers as whole snapshots, Sn as a norm, normalisation to unit norm, QR's mean kept"
+        )
 
 
 def test_each_sources_checksum_is_recorded(study, archive):
@@ -86,4 +94,4 @@ def test_a_dry_run_lists_the_whole_study(tmp_path):
     config = paper_config()
     jobs = StudyFolder(tmp_path).run(config, "--dry-run")
     assert len(of_rule(jobs, "download_iap")) == 996 + 984
-    assert len(of_rule(jobs, "select_sensors")) == 2 * 8 * (5 + 4 * 10)
+    assert len(of_rule(jobs, "select_sensors")) == 2 * (11 * 13 + 7 * 6 * 10)
