@@ -15,6 +15,7 @@ from moorage.data.sources import PathLike, naming
 from moorage.data.zarr_store import write_netcdf
 from moorage.errors import InputError
 from moorage.field import select
+from moorage.field.levels import Depth, select_depth
 from moorage.field.prepare import clean_values
 from moorage.files import atomic_path
 
@@ -25,7 +26,7 @@ def fetch_month(
     var: str,
     month: str,
     out: PathLike,
-    depth: select.Depth = None,
+    depth: Depth = None,
     region: Sequence[float] | None = None,
     folder: PathLike | None = None,
     keep: PathLike | None = None,
@@ -56,7 +57,7 @@ def fetch_month(
 
     def save(source: Path, name: str) -> None:
         with naming(source), open_dataset(source) as dataset:
-            field = select.select_depth(dated_variable(dataset, choose_variable(dataset, var)), levels)
+            field = select_depth(dated_variable(dataset, choose_variable(dataset, var)), levels)
             field = (field if box is None else field.isel(select.window(field, box))).load()
             field = as_series(field if box is None else select.select_region(field, box))
             check_month(dataset, field, month)

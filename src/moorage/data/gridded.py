@@ -1,6 +1,5 @@
 """One NetCDF file or Zarr store: its variables, each with its dates, and no value read."""
 
-import re
 import warnings
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from moorage.data.sources import is_zarr
 from moorage.data.zarr_store import FORMAT_ATTR, FORMAT_VERSION
 from moorage.errors import InputError
 from moorage.field.axes import find_time_dim, is_time, is_time_name, position_names, time_dim
+from moorage.field.names import field_names, find_variable
 from moorage.field.prepare import in_degrees, with_dates
 
 
@@ -29,10 +29,7 @@ def open_dataset(path: Path) -> xr.Dataset:
     except PermissionError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
-        cause = str(getattr(error, "strerror", None) or error).splitlines()[0]
-        raise InputError(
-            f"{path} is truncated, damaged or not NetCDF, Zarr or CSV ({cause}); fetch or convert it again"
-        ) from error
+        raise unreadable(path, error) from error
     if dataset.attrs.get(FORMAT_ATTR, 0) > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer moorage; upgrade moorage to read it")
     labels = [
@@ -46,18 +43,11 @@ def open_dataset(path: Path) -> xr.Dataset:
     return dataset
 
 
-def field_names(dataset: xr.Dataset) -> list[str]:
-    """The variables that could be the field: those over both time and space if any are, bounds left out."""
-    variables = {
-        str(name): variable
-        for name, variable in dataset.data_vars.variables.items()
-        if variable.dtype.kind in "fiub"
-        and variable.ndim
-        and not re.search("bnds|bounds|vertices", str(name))
-    }
-    time = find_time_dim(dataset)
-    maps = [name for name, variable in variables.items() if variable.ndim > 1]
-    return [name for name in maps if time in variables[name].dims] or maps or list(variables)
+def unreadable(path: Path, error: Exception) -> InputError:
+    cause = str(getattr(error, "strerror", None) or error).splitlines()[0]
+    return InputError(
+        f"{path} is truncated, damaged or not NetCDF, Zarr or CSV ({cause}); fetch or convert it again"
+    )
 
 
 def choose_variable(dataset: xr.Dataset, var: str | None) -> str:
@@ -72,17 +62,6 @@ def choose_variable(dataset: xr.Dataset, var: str | None) -> str:
     if (name := find_variable(dataset, var)) is None:
         raise InputError(f"there is no variable {var!r}; choose among: {', '.join(choices)}")
     return name
-
-
-def find_variable(dataset: xr.Dataset, var: str) -> str | None:
-    if var in dataset.data_vars:
-        return var
-    alike = [
-        str(name)
-        for name, variable in dataset.data_vars.variables.items()
-        if str(var).lower() in (str(name).lower(), variable.attrs.get("standard_name"))
-    ]
-    return alike[0] if len(alike) == 1 else None
 
 
 def dated_variable(dataset: xr.Dataset, name: str) -> xr.DataArray:

@@ -1,7 +1,7 @@
 """`open_field`: files to one lazy, labelled field."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,14 @@ from moorage.data.gridded import (
 from moorage.data.iap import month_in_name
 from moorage.data.join import join_in_time, labels_of
 from moorage.data.landmask import mask_land
-from moorage.data.sources import PathLike, Paths, find_files, is_table, naming
+from moorage.data.moorings.cf import holds_moorings
+from moorage.data.sources import PathLike, Paths, find_files, is_table, naming, text_format
 from moorage.data.stations import open_stations, place_stations
 from moorage.errors import InputError
 from moorage.field import select
 from moorage.field.align import as_map
 from moorage.field.axes import lat_lon_names, time_dim
+from moorage.field.levels import Depth, select_depth
 from moorage.field.prepare import clean_values, prepare_axes
 from moorage.field.units import same_units
 from moorage.progress import track
@@ -33,7 +35,7 @@ from moorage.progress import track
 def open_field(
     paths: Paths,
     var: str | Sequence[str] | None = None,
-    depth: select.Depth = None,
+    depth: Depth = None,
     region: Sequence[float] | None = None,
     time: Any = None,
     mask: PathLike | xr.DataArray | None = None,
@@ -54,6 +56,7 @@ def open_field(
     stations: a CSV of names, latitudes and longitudes for a station table.
     units: the field's units, if the file does not state them.
     """
+    paths = list(paths) if isinstance(paths, Iterator) else paths
     files = find_files(paths)
     source = str(files[0]) if len(files) == 1 else f"{files[0]} and {len(files) - 1} more"
     single = var is None or isinstance(var, str)
@@ -62,12 +65,14 @@ def open_field(
         raise InputError("the list of variables is empty; name at least one")
     box = None if region is None else select.parse_region(region)
     span = None if time is None else select.parse_span(time)
-    tables = is_table(files[0])
-    if odd := [file for file in files if is_table(file) != tables]:
+    one_level = depth is not None and not (isinstance(depth, str) and depth == "all")
+    if text_format(files[0]) or (
+        not files[0].is_dir() and holds_moorings(files[0], len(files) > 1, one_level)
+    ):
+        with naming(source):
+            fields = [open_stations(paths, name, depth) for name in names]
+    elif odd := [file for file in files if is_table(file)]:
         raise InputError(f"{files[0]} and {odd[0]} are different kinds of file; open tables and grids apart")
-
-    if tables:
-        fields = [select.select_depth(open_stations(files, name), depth) for name in names]
     else:
         fields = _open_grids(files, names, depth, box)
     sea = None if mask is None else _open_mask(mask, mask_var, files[0])
@@ -119,7 +124,7 @@ def open_map(path: PathLike, var: str | None = None) -> xr.DataArray:
 
 
 def _open_grids(
-    files: list[Path], names: list[str | None], depth: select.Depth, box: select.Region | None
+    files: list[Path], names: list[str | None], depth: Depth, box: select.Region | None
 ) -> list[xr.DataArray]:
     """One field for each name. Each file must hold one of them at least."""
     parts: list[dict[Path, xr.DataArray]] = [{} for _ in names]
@@ -129,7 +134,7 @@ def _open_grids(
             held = [i for i, name in enumerate(names) if name is not None and find_variable(dataset, name)]
             for i in held or [0]:
                 field = dated_variable(dataset, choose_variable(dataset, names[i]))
-                field = select.select_depth(field, depth)
+                field = select_depth(field, depth)
                 if "StartYear" in dataset.attrs and (month := month_in_name(file.name)):
                     check_month(dataset, labels_of(field, file), month)
                 if box is not None and not parts[i] and lat_lon_names(field):

@@ -1,27 +1,38 @@
 """Lists of places: stations, or moorings already in the water."""
 
 import re
-from pathlib import Path
+import warnings
 
 import numpy as np
 import pandas as pd
 
-from moorage.data.sources import PathLike, naming
+from moorage.data.moorings import list_names, read_moorings
+from moorage.data.request import Request
+from moorage.data.sources import Paths, find_files, naming, text_format
 from moorage.data.tables import cells
 from moorage.data.tables.heading import position_axis
 from moorage.errors import InputError
+from moorage.field.axes import is_time_name
 
 _NAME = re.compile(r"name|.*[ _]name|id|.*[ _]id|station|site|sensor|mooring|buoy|label|code")
 _DEGREES = re.compile(r"-|.*(deg|°).*", re.IGNORECASE)
 _HEMISPHERE = re.compile(r"([NSEW])?\s*(.*?)\s*([NSEW])?")
 
 
-def read_sites(path: PathLike) -> pd.DataFrame:
-    """`lat` and `lon` in degrees, indexed by name; by row number if the file gives no names."""
+def read_sites(paths: Paths) -> pd.DataFrame:
+    """`lat` and `lon` in degrees, indexed by name; by row number if the file gives no names.
+
+    paths: a CSV that lists the sites; or moorings' own files, as a file, a folder, a glob or a list.
+    """
+    files = find_files(paths, moorings=True)
+    if len(files) > 1 or text_format(path := files[0]) != "table":
+        return _of_moorings(paths)
     with naming(path):
-        titles, table = _cells(cells.read_text(Path(path).expanduser()))
+        titles, table = _cells(cells.read_text(path))
         axes = [position_axis(title) for title in titles]
         columns = {axis: axes.index(axis) for axis in ("lat", "lon")}
+        if any(map(is_time_name, (title.split(" ")[0] for title in titles))) and _is_a_record(table, columns):
+            return _of_moorings(path)
         sites = pd.DataFrame({axis: _degrees(table[at], axis, titles[at]) for axis, at in columns.items()})
         others = [column for column, axis in enumerate(axes) if axis is None and table[column].any()]
         named = [column for column in others if _NAME.fullmatch(titles[column])]
@@ -29,6 +40,23 @@ def read_sites(path: PathLike) -> pd.DataFrame:
         if not named:
             return sites
         return sites.set_axis(_names(table[min(named, key=lambda column: titles[column] != "name")]))
+
+
+def _of_moorings(paths: Paths) -> pd.DataFrame:
+    with warnings.catch_warnings(action="ignore"):  # about values, which are not wanted here
+        stations = {series.station: series for series in read_moorings(paths, Request(otherwise="any"))}
+    if unplaced := [series for series in stations.values() if not series.placed]:
+        raise InputError(
+            f"{unplaced[0].source} gives no position for {list_names([s.station for s in unplaced], 10)}; "
+            "list the moorings in a CSV with the header name,lat,lon"
+        )
+    places = [(series.lat, series.lon) for series in stations.values()]
+    return pd.DataFrame(places, pd.Index(list(stations), name="name", dtype=str), ["lat", "lon"])
+
+
+def _is_a_record(table: pd.DataFrame, columns: dict[str, int]) -> bool:
+    """Whether the rows are readings, which come back to the same places, and not a list of sites."""
+    return bool(table[list(columns.values())].duplicated().mean() >= 0.5)
 
 
 def _cells(text: str) -> tuple[list[str], pd.DataFrame]:

@@ -1,74 +1,122 @@
-"""Station tables as a field: (time, station), with positions where they are known."""
+"""Moorings and station tables as a field: (time, station), or (time, depth, station)."""
 
-import re
-from pathlib import Path
+import warnings
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
+from moorage.data.moorings import list_names, read_moorings
+from moorage.data.request import Request
+from moorage.data.series import (
+    Series,
+    by_station,
+    in_common_units,
+    instrument_at,
+    side_by_side,
+    with_gaps_for_fills,
+)
 from moorage.data.sites import read_sites
-from moorage.data.sources import PathLike, naming
-from moorage.data.tables import read_table
-from moorage.data.tables.cells import index_of
+from moorage.data.sources import PathLike, Paths
+from moorage.data.tables.values import NO_NUMBERS
 from moorage.errors import InputError
 from moorage.field.axes import site_dims
-from moorage.field.times import time_order
-from moorage.field.units import cf_spelling, convert, quantity, same_units, split_units
+from moorage.field.levels import Depth, list_levels, parse_depth, stands_for
+from moorage.field.names import index_of, measure
+from moorage.field.units import cf_spelling, quantity
 
-_MEASURES = dict.fromkeys(["temperature", "temp", "sst"], "temperature")
-_MEASURES |= dict.fromkeys(["salinity", "sal", "psal", "sss"], "salinity")
+_DEPTH_ATTRS = {"standard_name": "depth", "units": "m", "positive": "down"}
 
 
-def open_stations(files: list[Path], var: str | None) -> xr.DataArray:
-    """Tables with a column a station, or with a file a station and a column a variable, which `var` picks."""
-    parts, units = [], None
-    positions: dict[str, tuple[float, float]] = {}
-    for file in files:
-        table = read_table(file)
-        attrs, table.attrs = table.attrs, {}  # pandas would copy them at every step
-        with naming(file):
-            _check_times(table)
-            columns = _stations_in(list(table), file, var, attrs.get("one_station", False))
-            if len(attrs.get("variables", ())) > 1 and len(columns) == table.shape[1]:
-                raise InputError(f"choose a variable with var (--var): {', '.join(attrs['variables'])}")
-            part = table[list(columns.values())].set_axis(list(columns), axis=1)
-            stated = {station: split_units(column)[1] for station, column in columns.items()}
-            units = units or next(filter(None, stated.values()), None)
-            for station in [station for station in part if not same_units(stated[station], units)]:
-                part[station] = convert(part[station], stated[station], units)
-        places = attrs.get("positions", {})
-        positions |= {station: places[column] for station, column in columns.items() if column in places}
-        parts.append(part)
-
-    joined = parts[0] if len(parts) == 1 else _joined(parts)
-    coords: dict = {"time": joined.index.to_numpy(), "station": joined.columns.to_numpy(object)}
-    name = "value" if var is None else split_units(var)[0]
-    field = xr.DataArray(
-        joined.to_numpy(copy=True),
-        coords,
-        ("time", "station"),
-        name,
-        {"units": cf_spelling(units)} if units else {},
-    )
-    if len(positions) < joined.shape[1]:
+def open_stations(paths: Paths, var: str | None, depth: Depth) -> xr.DataArray:
+    """One variable of some moorings, in memory, with the positions and depths that the files give."""
+    series = read_moorings(paths, Request.of(var))
+    if not series[0].station:
+        raise InputError(NO_NUMBERS)
+    variables = {measure(s.variable, s.attrs) or s.variable: s.variable for s in series if s.heading is None}
+    if len(variables) > 1:
+        raise InputError(
+            f"the files hold several variables; choose one with var (--var): {', '.join(variables.values())}"
+        )
+    stations = by_station(in_common_units(with_gaps_for_fills(series)))
+    levels, chosen = _at_depths(stations, depth)
+    times, values = side_by_side(list(chosen.values()))
+    names = list(dict.fromkeys(name for _, name in chosen))
+    first = next(iter(chosen.values()))
+    attrs = dict(first.attrs)
+    if quantity(first.units) == "temperature":
+        attrs["units"] = cf_spelling(attrs["units"])
+    coords: dict = {"time": times, "station": np.array(names, object)}
+    if levels is None:
+        field = xr.DataArray(values, coords, ("time", "station"), first.variable, attrs)
+        depths = np.array([series.depth for series in chosen.values()])
+        if not np.isnan(depths).all():
+            along = ((), depths[0]) if (depths == depths[0]).all() else ("station", depths)
+            field = field.assign_coords(depth=(*along, _DEPTH_ATTRS))
+    else:
+        cube, column = (
+            np.full((len(times), len(levels), len(names)), np.nan, values.dtype),
+            dict(zip(names, range(len(names)), strict=True)),
+        )
+        cube[:, [level for level, _ in chosen], [column[name] for _, name in chosen]] = values
+        coords["depth"] = ("depth", levels, _DEPTH_ATTRS)
+        field = xr.DataArray(cube, coords, ("time", "depth", "station"), first.variable, attrs)
+    placed = [stations[name][0] for name in names]
+    if unplaced := [series.station for series in placed if not series.placed]:
+        if len(unplaced) < len(names):
+            warnings.warn(
+                f"{list_names(unplaced, 10)} state no position, so none is used; give a list of sites (--stations)",
+                stacklevel=3,
+            )
         return field
-    return _with_positions(field, "station", *np.array([positions[station] for station in joined]).T)
+    return _with_positions(field, "station", *np.array([(series.lat, series.lon) for series in placed]).T)
 
 
-def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    """Files may add times, stations, or both."""
-    by_stations: dict[tuple, list[pd.DataFrame]] = {}
-    for part in parts:
-        by_stations.setdefault(tuple(part), []).append(part)
-    pieces: dict[str, list[pd.Series]] = {}
-    for alike in by_stations.values():
-        for station, series in pd.concat(alike).items():
-            pieces.setdefault(station, []).append(series)
-    columns = {station: pd.concat(series) for station, series in pieces.items()}
-    for station, column in columns.items():
-        time_order(column.index.to_numpy(), f"the files that hold {station}")
-    return pd.DataFrame(columns)
+def _at_depths(
+    stations: dict[str, list[Series]], depth: Depth
+) -> tuple[np.ndarray | None, dict[tuple[int, str], Series]]:
+    """The levels, if there are several, and the instrument at each (level, station) that has one."""
+    held = np.unique([s.depth for own in stations.values() for s in own if not np.isnan(s.depth)])
+    if depth is None or (isinstance(depth, str) and depth == "all"):
+        only = {(0, name): _only_instrument(own) for name, own in stations.items()}
+        if all(only.values()):
+            return None, {key: series for key, series in only.items() if series}
+        if depth is None:
+            raise InputError(
+                f"there are instruments at several depths; choose with depth (--depth): {list_levels(held)}"
+            )
+        instruments = [(s, name) for name, own in stations.items() for s in own if not np.isnan(s.depth)]
+        return held, {(int(np.searchsorted(held, s.depth)), name): s for s, name in instruments}
+    wanted = parse_depth(depth)
+    levels, chosen = wanted.ravel().copy(), {}
+    for index, level in enumerate(wanted.ravel()):
+        found = {name: instrument_at(own, level) for name, own in stations.items()}
+        if not any(found.values()):
+            way_out = (
+                f"choose among: {list_levels(held)}"
+                if held.size
+                else "there is no depth axis: leave depth out"
+            )
+            raise InputError(f"there is no level at depth {level:g}; {way_out}")
+        chosen |= {(index, name): series for name, series in found.items() if series}
+        if len(own := {series.depth for series in found.values() if series}) == 1 and held.size:
+            levels[index] = own.pop()
+    if lacking := sorted(stations.keys() - {name for _, name in chosen}):
+        warnings.warn(
+            f"{list_names(lacking)} have no instrument at depth {depth}, and are left out", stacklevel=4
+        )
+    return (levels if wanted.ndim else None), chosen
+
+
+def _only_instrument(instruments: list[Series]) -> Series | None:
+    """A station's one instrument, which may have hung a little deeper in one deployment than the next."""
+    used = [series for series in instruments if not series.empty] or instruments[:1]
+    if len(used) == 1:
+        return used[0]
+    longest = max(used, key=lambda series: len(series.times))
+    if not stands_for(np.array([series.depth for series in used]), longest.depth).all():
+        return None
+    whole = instrument_at(used, longest.depth)
+    return whole if whole and len(whole.times) > 0.9 * sum(len(series.times) for series in used) else None
 
 
 def place_stations(field: xr.DataArray, path: PathLike) -> xr.DataArray:
@@ -92,54 +140,3 @@ def _with_positions(field: xr.DataArray, dim: str, lat: np.ndarray, lon: np.ndar
         lat=(dim, lat, {"standard_name": "latitude", "units": "degrees_north"}),
         lon=(dim, lon, {"standard_name": "longitude", "units": "degrees_east"}),
     )
-
-
-def _check_times(table: pd.DataFrame) -> None:
-    times = table.index.to_numpy()
-    serial = times.dtype.kind in "fiu" and 20_000 < times.min() <= times.max() < 60_000
-    if serial and re.search("time|date", str(table.index.name).lower()):
-        raise InputError(
-            f"times such as {times[0]} look like a spreadsheet's serial dates; write them as YYYY-MM-DD, "
-            "or name the column 'step' if they only count"
-        )
-    time_order(times, "the table")
-
-
-def _stations_in(columns: list[str], file: Path, var: str | None, one_station: bool) -> dict[str, str]:
-    """Each station's name, and its column."""
-    names = {column: split_units(column)[0] for column in columns}
-    one_station = one_station or _are_variables(columns)
-    if var is not None:
-        wanted = split_units(var)[0].casefold()
-        halves = {column: name.rpartition(":") for column, name in names.items()}
-        # The columns of a table with a row a reading are named station:variable.
-        layers = {
-            station: c for c, (station, _, own) in halves.items() if station and own.casefold() == wanted
-        }
-        if layers:
-            return layers
-        matches = [column for column, name in names.items() if name.casefold() == wanted]
-        if not matches and one_station:
-            matches = [column for column, name in names.items() if wanted in name.casefold()]
-        if len(matches) == 1:
-            return {_station_name(file): matches[0]}
-    if one_station and var is None and len(names) == 1:
-        return {_station_name(file): columns[0]}
-    if one_station:
-        raise InputError(
-            f"choose one of this station's variables with var (--var): {', '.join(names.values())}"
-        )
-    if len(set(names.values())) < len(names):
-        raise InputError("two columns differ only in their units; delete one")
-    return {name: column for column, name in names.items()}
-
-
-def _are_variables(columns: list[str]) -> bool:
-    """Whether their units or names show that the columns measure different things."""
-    parts = [split_units(column) for column in columns if ":" not in column]
-    return len({quantity(units) or _MEASURES.get(name.lower()) for name, units in parts} - {None}) > 1
-
-
-def _station_name(file: Path) -> str:
-    """From "Egg_Island_-_Daily_Temperature.csv", "Egg_Island"."""
-    return re.split(r"[_ ]-[_ ]", file.stem)[0]

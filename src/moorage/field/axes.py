@@ -1,6 +1,10 @@
 """Finding time, depth, latitude and longitude in a labelled field."""
 
 import re
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,10 +15,36 @@ from moorage.field.clock import has_dates
 Labelled = xr.DataArray | xr.Dataset
 
 _TIME = re.compile(r"t|times?(_\w+|\d+|stamp)?|\w+_time|date(time)?s?|(year|month|week|day|step|snapshot)s?")
-_DEPTH = re.compile(r"depth\w*|[zp]?lev(el)?s?|olevel|z|z_[tlw]|st_ocean|nav_lev|pres(sure)?")
+_DEPTH = re.compile(
+    r"depth\w*|deph|[zp]?lev(el)?s?|olevel|z|z_[tlw]|st_ocean|nav_lev|pres(sure)?|s_rho|s_w|sig(lay|lev|ma)"
+)
 _LAT = re.compile(r"(nav_|geo|[tux]_?)?lat(itude)?s?(_t|_rho|cell)?|yt_ocean")
 _LON = re.compile(r"(nav_|geo|[tux]_?)?lon(g|gitude)?s?(_t|_rho|cell)?|xt_ocean")
 _STATION = re.compile(r"(station|sensor|site|buoy|mooring|platform)s?[ _]?(id|name|code|number|no)?")
+
+
+@dataclass(frozen=True)
+class Axes:
+    """Which of a field's dimensions and coordinates are time, place and depth."""
+
+    time: str | None
+    lat_lon: tuple[str, str] | None
+    sites: tuple[str, ...]  # the dimensions along which places differ, in the field's order
+    layers: tuple[str, ...]  # depth, and any other dimension that is neither time nor place
+
+    @classmethod
+    def of(cls, field: Labelled) -> "Axes":
+        return cls.among(field.dims, find_time_dim(field), field)
+
+    @classmethod
+    def among(cls, dims: Iterable[Hashable], time: str | None, field: Labelled) -> "Axes":
+        """From dimensions whose time is known, and the coordinates of `field`."""
+        coords, lat_lon = field.coords.variables, lat_lon_names(field)
+        space = [str(dim) for dim in dims if dim != time]
+        located = {dim for name in lat_lon or () for dim in coords[name].dims}
+        sites = [dim for dim in space if dim in located]
+        sites = sites or [dim for dim in space if not is_depth(dim, coords.get(dim))] or space
+        return cls(time, lat_lon, tuple(sites), tuple(dim for dim in space if dim not in sites))
 
 
 def find_time_dim(field: Labelled) -> str | None:
@@ -40,7 +70,9 @@ def is_time_name(name: object) -> bool:
 
 def is_time(coord: xr.Variable) -> bool:
     attrs = coord.attrs
-    if attrs.get("axis") == "T" or " since " in str(attrs.get("units")).lower():
+    if attrs.get("axis") == "T" or re.search(
+        " since (?!0:00)|^true julian day", str(attrs.get("units")).lower()
+    ):
         return True
     return coord.dtype.kind in "MO" and has_dates(coord.values)
 
@@ -53,7 +85,7 @@ def is_depth(name: object, coord: xr.Variable | None) -> bool:
 
 def lat_lon_names(field: Labelled) -> tuple[str, str] | None:
     """The names of the latitude and longitude coordinates, if the field has both."""
-    lat, lon = _best(field, "latitude", "n", _LAT), _best(field, "longitude", "e", _LON)
+    lat, lon = _best(field, "latitude"), _best(field, "longitude")
     return (lat, lon) if lat and lon else None
 
 
@@ -62,19 +94,14 @@ def position_names(dataset: xr.Dataset) -> list[str]:
     return [
         str(name)
         for name, variable in dataset.data_vars.variables.items()
-        if _evidence(name, variable, "latitude", "n", _LAT)
-        or _evidence(name, variable, "longitude", "e", _LON)
+        if variable.dtype.kind in "fiu"
+        and any(position_evidence(name, variable.attrs, axis) for axis in ("latitude", "longitude"))
     ]
 
 
 def site_dims(field: Labelled) -> tuple[str, ...]:
     """The dimensions along which places differ, in the field's order."""
-    coords, time = field.coords.variables, find_time_dim(field)
-    located = {dim for name in lat_lon_names(field) or () for dim in coords[name].dims} - {time}
-    if located:
-        return tuple(str(dim) for dim in field.dims if dim in located)
-    space = [str(dim) for dim in field.dims if dim != time]
-    return tuple(dim for dim in space if not is_depth(dim, coords.get(dim))) or tuple(space)
+    return Axes.of(field).sites
 
 
 def is_station_name(name: object) -> bool:
@@ -96,29 +123,33 @@ def station_names(field: Labelled, dims: tuple[str, ...]) -> np.ndarray | None:
     return None
 
 
-def layer_dims(field: Labelled) -> tuple[str, ...]:
-    """Depth, and any other dimension that is neither time nor place."""
-    others = {find_time_dim(field), *site_dims(field)}
-    return tuple(str(dim) for dim in field.dims if dim not in others)
+def position_evidence(name: object, attrs: Mapping[str, Any], axis: str) -> int:
+    """How many of the name, the standard name and the units say that this is "latitude" or "longitude"."""
+    return _evidence(
+        str(name), *(str(attrs.get(key, "")) for key in ("standard_name", "units", "long_name")), axis
+    )
 
 
-def _best(field: Labelled, standard_name: str, compass: str, pattern: re.Pattern[str]) -> str | None:
-    # Model grids carry several: true 2-D positions beat nominal 1-D ones, and tracer points velocity points.
+def _best(field: Labelled, axis: str) -> str | None:
+    # Model grids carry several. A variable's own `coordinates` decide; then true 2-D positions beat nominal
+    # 1-D ones, and tracer points velocity points.
+    own = str(field.encoding.get("coordinates", "")).split()
     ranked = [
-        (coord.ndim, not str(name).lower().startswith("u"), evidence, str(name))
+        (coord.ndim, name in own, not str(name).lower().startswith("u"), evidence, str(name))
         for name, coord in field.coords.variables.items()
-        if (evidence := _evidence(name, coord, standard_name, compass, pattern))
+        if coord.dtype.kind in "fiu" and (evidence := position_evidence(name, coord.attrs, axis))
     ]
     return max(ranked)[-1] if ranked else None
 
 
-def _evidence(name: object, coord: xr.Variable, standard_name: str, compass: str, pattern: re.Pattern) -> int:
-    """How many of the name, the standard name and the units say that this is the coordinate."""
-    if coord.dtype.kind not in "fiu" or re.search("bnds|bounds|vertices", str(name)):
+@lru_cache(maxsize=1024)
+def _evidence(name: str, standard_name: str, units: str, long_name: str, axis: str) -> int:
+    rotated = standard_name.startswith(("grid_", "projection_")) or "rotated" in long_name.lower()
+    if rotated or units.lower() in ("m", "km") or re.search("bnds|bounds|vertices", name):
         return 0
-    units = str(coord.attrs.get("units", "")).lower()
+    pattern, compass = (_LAT, "n") if axis == "latitude" else (_LON, "e")
     return (
-        bool(pattern.fullmatch(str(name).lower()))
-        + (coord.attrs.get("standard_name") == standard_name)
-        + bool(re.fullmatch(f"degrees?[_ ]?{compass}(orth|ast)?", units))
+        bool(pattern.fullmatch(name.lower()))
+        + (standard_name == axis)
+        + bool(re.fullmatch(f"degrees?[_ ]?{compass}(orth|ast)?", units.lower()))
     )

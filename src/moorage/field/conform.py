@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from moorage.data.gridded import find_variable
 from moorage.errors import InputError
 from moorage.field.align import Match, has_same_sites, match_sites
-from moorage.field.axes import is_depth, layer_dims, site_dims, time_dim
+from moorage.field.axes import Axes, time_dim
 from moorage.field.grid import Grid
+from moorage.field.levels import SURFACE_METRES, depths_of, find_level, nearest_level, single_depth
+from moorage.field.names import find_variable
 from moorage.field.prepare import clean_values, prepare_axes, unpacked
-from moorage.field.select import SURFACE_METRES, keep_where, nearest_level
+from moorage.field.select import keep_where
 from moorage.field.units import in_units
 
 
@@ -60,11 +61,18 @@ def on_grid(grid: Grid, name: str, variable: xr.DataArray) -> xr.DataArray:
 
 
 def _at_levels(grid: Grid, variable: xr.DataArray) -> xr.DataArray:
-    same_dims = {*site_dims(variable), *layer_dims(variable)} == set(grid.space_dims)
-    own, theirs = grid.layer_dims, grid.layer_dims if same_dims else layer_dims(variable)
-    depth, their_depth = _single_depth(grid.coords), _single_depth(variable)
-    if not own and depth is not None and len(theirs) == 1:
-        return variable.isel({theirs[0]: nearest_level(variable[theirs[0]].values, depth)})
+    axes = Axes.of(variable)
+    same_dims = {*axes.sites, *axes.layers} == set(grid.space_dims)
+    own, theirs = grid.layer_dims, grid.layer_dims if same_dims else axes.layers
+    depth, their_depth = single_depth(grid.coords), single_depth(variable)
+    if not own and len(theirs) == 1:
+        if depth is not None:
+            return variable.isel({theirs[0]: find_level(variable, theirs[0], depth)})
+        if (level := grid.coords.coords.get(theirs[0])) is not None and depths_of(
+            variable, theirs[0]
+        ) is None:
+            labels = variable[theirs[0]].values  # sigma, or a level's number
+            return variable.isel({theirs[0]: _same_label(labels, level.values)})
     if depth is not None and their_depth is not None and max(abs(depth), abs(their_depth)) > SURFACE_METRES:
         nearest_level(np.array([their_depth]), depth)  # raises if it is another level
     if len(own) != len(theirs):
@@ -74,17 +82,22 @@ def _at_levels(grid: Grid, variable: xr.DataArray) -> xr.DataArray:
         )
     for own_dim, dim in zip(own, theirs, strict=True):
         wanted = grid.coords[own_dim].values if own_dim in grid.coords else np.arange(grid.sizes[own_dim])
-        if not np.array_equal(wanted, levels := variable[dim].values):
-            variable = variable.isel({dim: [nearest_level(levels, level) for level in wanted.tolist()]})
+        if not np.array_equal(wanted, labels := variable[dim].values):
+            depths = depths_of(grid.coords, own_dim)
+            if depths is None:
+                variable = variable.isel({dim: [_same_label(labels, label) for label in wanted]})
+            else:
+                variable = variable.isel({dim: [find_level(variable, dim, depth) for depth in depths]})
         variable = variable if dim == own_dim else variable.rename({dim: own_dim})
     return variable
 
 
-def _single_depth(field: xr.DataArray | xr.Dataset) -> float | None:
-    for name, coord in field.coords.variables.items():
-        if not coord.ndim and coord.dtype.kind in "fiu" and is_depth(name, coord):
-            return float(coord.values)
-    return None
+def _same_label(labels: np.ndarray, label: np.ndarray) -> int:
+    """The index of a level that has no depth in metres."""
+    for index, own in enumerate(labels):
+        if np.array_equal(own, label):
+            return index
+    raise InputError("the field lacks the design's levels, which are not depths; give one on the same levels")
 
 
 def _regridded(values: xr.Variable, match: Match, grid: Grid) -> Any:

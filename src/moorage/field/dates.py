@@ -90,19 +90,44 @@ def _year_last(texts: pd.Series, mark: str, year: str, heading: str) -> pd.Serie
     offsets = _parse("2000-01-01 " + pd.Series(clocks, dtype=object), "mixed") - pd.Timestamp(
         "2000", tz="UTC"
     )
-    day_first, month_first = (
-        _parse(parts[0], mark.join([*order, year])) + offsets.to_numpy()[codes]
-        for order in (("%d", "%m"), ("%m", "%d"))
-    )
+
+    def read(*order: str) -> pd.Series:
+        return _parse(parts[0], mark.join(order)) + offsets.to_numpy()[codes]
+
+    day_first, month_first = read("%d", "%m", year), read("%m", "%d", year)
     if re.search("mm.dd.yy", heading):
         return month_first
+    best = min(day_first, month_first, key=lambda dates: dates.isna().sum())
+    # Nobody puts the month first, or a short year first, between dots.
+    settled = mark == "." or re.search("dd.mm.yy", heading)
+    if year == "%y" and not settled and not (year_first := read("%y", "%m", "%d")).hasnans:
+        if (
+            best.hasnans
+            or re.search("yy.mm.dd", heading)
+            or all(_runs_better(year_first, d) for d in (day_first, month_first))
+        ):
+            return year_first
+        if not best.equals(year_first) and not any(
+            _runs_better(d, year_first) for d in (day_first, month_first)
+        ):
+            raise InputError(f"'{texts.iloc[0]}' is ambiguous: the year may come first or last; {_WAY_OUT}")
     if day_first.isna().sum() != month_first.isna().sum():
-        return min(day_first, month_first, key=lambda dates: dates.isna().sum())
-    # Nobody puts the month first between dots.
-    if mark == "." or re.search("dd.mm.yy", heading) or day_first.hasnans or day_first.equals(month_first):
+        return best
+    if settled or day_first.hasnans or day_first.equals(month_first):
         return day_first
     line = (day_first != month_first).idxmax()
     raise InputError(f"'{texts[line]}' on line {line} is ambiguous: day or month may come first; {_WAY_OUT}")
+
+
+def _runs_better(dates: pd.Series, other: pd.Series) -> bool:
+    """Whether the rows settle an order: the other makes no dates, or leaps about where this one runs on."""
+    if dates.hasnans or other.hasnans:
+        return not dates.hasnans
+    steps, others = (own.diff().dropna().dt.total_seconds() / 86400 for own in (dates, other))
+    if others.abs().sum() < 5 * steps.abs().sum() or not len(steps):
+        return False
+    # Days of one month could be one day of several years, unless hours run through them.
+    return bool((others.min() < 0 < others.max()) or steps.abs().median() < 1)
 
 
 def _in_calendar(texts: pd.Series, calendar: str) -> np.ndarray | None:

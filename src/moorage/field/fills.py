@@ -13,21 +13,80 @@ _LARGE = [9999999, 9.99e8, 1e10, 1e15, 1e20, 9.999e20]  # as GrADS, MERRA, CMIP 
 _INTEGER_LIMITS = [327.67, -327.67, -327.68, 32767, -32767, -32768, 65535]
 _OTHERS = [-99, -888, -1000, -6999, -7999, -8888]
 SENTINELS = np.sort([*_NINES, *_LARGE, *np.negative(_NINES + _LARGE), *_INTEGER_LIMITS, *_OTHERS])
+# Common fill values that are also common readings, of air temperature or humidity say.
+_DOUBTFUL = np.array([-9.999, -9.99, -9.9, 99.0])
+_FREEZING = (-2.0, -1.7)  # °C: analyses repeat one such value under ice
+_FEWEST_REPEATS = 3
 HUGE = 1e30  # netCDF's own fill value, infinity and their like
 _SAMPLE = 4096
 
 
-def may_hold_fills(values: np.ndarray) -> bool:
-    """A quick test, from the range of the values alone."""
-    return _within_range(values).size > 0
+def may_hold_fills(table: np.ndarray) -> np.ndarray:
+    """A quick test for each column, from its least and greatest values alone."""
+    if not len(table):
+        return np.zeros(table.shape[1], bool)
+    low, high = np.fmin.reduce(table), np.fmax.reduce(table)
+    suspects = np.concatenate([SENTINELS, _DOUBTFUL])[:, None]
+    margin = 1e-6 * np.abs(suspects)
+    spans_one = ((low <= suspects + margin) & (high >= suspects - margin)).any(axis=0)
+    repeats = np.maximum((table == low).sum(axis=0), (table == high).sum(axis=0))
+    return spans_one | (np.fmax(-low, high) >= HUGE) | (repeats >= _FEWEST_REPEATS)
 
 
-def without_fills(values: np.ndarray, units: object = None, typical: float = np.nan) -> np.ndarray:
+def without_fills(
+    values: np.ndarray, units: object = None, typical: float = np.nan, time_axis: int = 0
+) -> np.ndarray:
     """`values` with NaN for each fill value: a copy if there is any, else the same array.
 
     `typical` is a usual value, for when `values` may be too few to show one.
     """
-    suspects = _within_range(values)
+    if not values.size:
+        return values
+    low, high = _extremes(values)
+    cleaned = _without_sentinels(values, _within_range(low, high), units, typical)
+    if cleaned is not values:
+        low, high = _extremes(cleaned)
+    doubtful = _DOUBTFUL[(low - 1e-5 <= _DOUBTFUL) & (high + 1e-5 >= _DOUBTFUL)].tolist()
+    for suspect in [*doubtful, low, high] if low < high else ():
+        if (hits := _stray(cleaned, suspect, units, time_axis)) is not None:
+            cleaned = np.where(hits, np.float32(np.nan), cleaned)
+    return cleaned
+
+
+def _stray(values: np.ndarray, suspect: float, units: object, time_axis: int) -> np.ndarray | None:
+    """Where `values` holds `suspect`, if that one exact value lies far from all the rest."""
+    known = bool((np.abs(_DOUBTFUL - suspect) < 1e-5).any())
+    is_floor = suspect == 0 and quantity(units) not in ("temperature", "salinity", "pressure")  # as of rain
+    if is_floor or _FREEZING[0] <= suspect <= _FREEZING[1]:
+        return None
+    hits = np.abs(values - suspect) < 1e-5 if known else values == suspect
+    count = np.count_nonzero(hits)
+    if count < (1 if known else _FEWEST_REPEATS):
+        return None
+    rest = _sample(values)
+    rest = np.sort(
+        rest[(np.abs(rest - suspect) > 1e-5) & (np.abs(rest[:, None] - _DOUBTFUL) > 1e-5).all(axis=1)]
+    )
+    if not rest.size:
+        return None
+    low, high = rest[rest.size // 100], rest[-1 - rest.size // 100]
+    gap = max(low - suspect, suspect - high)
+    # How many times the range of the rest it must lie beyond them. The less is known, the further.
+    if known:
+        ranges = 0.2 if count >= _FEWEST_REPEATS else 1
+    else:
+        ranges = 2 if rest.size >= 30 else 10
+    reach = max(ranges * (high - low), 0.2 * max(abs(suspect), abs(rest[rest.size // 2])))
+    if gap <= reach or (not known and np.unique(rest).size < 3):
+        return None
+    if np.count_nonzero(np.abs(values - suspect) < reach / 2) > 1.05 * count + 2 * known * (count < 20):
+        return None  # it is one of many in a long tail
+    if not known and values.ndim > 1:
+        hits &= ~hits.all(axis=time_axis, keepdims=True)  # a cell that never varies is no gap
+    return hits if hits.any() else None
+
+
+def _without_sentinels(values: np.ndarray, suspects: np.ndarray, units: object, typical: float) -> np.ndarray:
     if not suspects.size:
         return values
     ordinary = _ordinary_sample(values)
@@ -59,18 +118,23 @@ def without_fills(values: np.ndarray, units: object = None, typical: float = np.
     return repaired
 
 
-def _within_range(values: np.ndarray) -> np.ndarray:
-    if not values.size:
-        return SENTINELS[:0]
-    low, high = (float(extreme.reduce(values, axis=None)) for extreme in (np.fmin, np.fmax))
+def _extremes(values: np.ndarray) -> tuple[float, float]:
+    return float(np.fmin.reduce(values, axis=None)), float(np.fmax.reduce(values, axis=None))
+
+
+def _within_range(low: float, high: float) -> np.ndarray:
     if max(-low, high) >= HUGE:
         return np.append(SENTINELS, HUGE)
     return SENTINELS[(low - 1e-6 * abs(low) <= SENTINELS) & (high + 1e-6 * abs(high) >= SENTINELS)]
 
 
-def _ordinary_sample(values: np.ndarray) -> np.ndarray:
-    """Some values that cannot be fill values."""
+def _sample(values: np.ndarray) -> np.ndarray:
     if values.size > _SAMPLE:
         values = values.flat[np.random.default_rng(0).integers(values.size, size=_SAMPLE)]
-    sample = values[np.abs(values.astype(float)) < HUGE].astype(float)
+    return values[np.abs(values.astype(float)) < HUGE].astype(float)
+
+
+def _ordinary_sample(values: np.ndarray) -> np.ndarray:
+    """Some values that cannot be fill values."""
+    sample = _sample(values)
     return sample[~(np.abs(sample[:, None] - SENTINELS) <= 1e-6 * np.abs(SENTINELS)).any(axis=1)]

@@ -12,7 +12,9 @@ import numpy as np
 import xarray as xr
 
 from moorage.field.area import cell_areas, unit_vectors
-from moorage.field.axes import is_depth, lat_lon_names, station_names
+from moorage.field.axes import Axes, station_names
+from moorage.field.levels import depths_of, single_depth
+from moorage.field.names import position_id
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,16 @@ class Grid:
     constant_values: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @cached_property
-    def site_dims(self) -> tuple[str, ...]:
-        space = [dim for dim in self.sizes if dim != self.time_dim]
-        located = {dim for name in lat_lon_names(self.coords) or () for dim in self.coords[name].dims}
-        level = [dim for dim in space if not is_depth(dim, self.coords.variables.get(dim))]
-        return tuple([dim for dim in space if dim in located] or level or space)
+    def axes(self) -> Axes:
+        return Axes.among(self.sizes, self.time_dim, self.coords)
 
-    @cached_property
+    @property
+    def site_dims(self) -> tuple[str, ...]:
+        return self.axes.sites
+
+    @property
     def layer_dims(self) -> tuple[str, ...]:
-        return tuple(dim for dim in self.sizes if dim != self.time_dim and dim not in self.site_dims)
+        return self.axes.layers
 
     @property
     def space_dims(self) -> tuple[str, ...]:
@@ -62,6 +65,20 @@ class Grid:
         return [
             (name, dict(zip(self.layer_dims, at, strict=True))) for name in self.variables for at in positions
         ]
+
+    @cached_property
+    def layer_depths(self) -> np.ndarray:
+        """Each layer's depth in metres below the surface; NaN where the field does not say."""
+        for dim in self.layer_dims:
+            if (depths := depths_of(self.coords, dim)) is not None:
+                return np.array([depths[position[dim]] for _, position in self.layers])
+        depth = single_depth(self.coords)
+        return np.full(len(self.layers), np.nan if depth is None else depth)
+
+    def depths_at(self, layers: np.ndarray, sites: np.ndarray) -> np.ndarray:
+        """The depth of some cells. In a field of one level, each station may have its own."""
+        own = depths_of(self.coords, self.site_dims[0]) if self.station_names is not None else None
+        return self.layer_depths[layers] if own is None or self.layer_dims else own[sites]
 
     @cached_property
     def site(self) -> np.ndarray:
@@ -87,7 +104,7 @@ class Grid:
     def lat_lon(self) -> tuple[np.ndarray, np.ndarray]:
         """Latitude and longitude of every site, in `site_shape`; NaN for a field without them."""
         sizes = {dim: self.sizes[dim] for dim in self.site_dims}
-        names = lat_lon_names(self.coords)
+        names = self.axes.lat_lon
         if names is None:
             return np.full(self.site_shape, np.nan), np.full(self.site_shape, np.nan)
         lat, lon = (self.coords[name].variable.set_dims(sizes).values.astype(float) for name in names)
@@ -104,7 +121,7 @@ class Grid:
 
     @property
     def located(self) -> bool:
-        return lat_lon_names(self.coords) is not None
+        return self.axes.lat_lon is not None
 
     def areas(self) -> np.ndarray:
         """Each row's relative area."""
@@ -145,11 +162,7 @@ class Grid:
             return self.station_names[sites].tolist()
         if not self.located:
             return [f"cell{site}" for site in sites]
-        lat, lon = self.positions(sites)
-        ids = [
-            f"{round(abs(y), 4):.7g}{'NS'[int(y < 0)]}_{round(abs(x), 4):.7g}{'EW'[int(x < 0)]}"
-            for y, x in zip(lat, (lon + 180) % 360 - 180, strict=True)
-        ]
+        ids = list(map(position_id, *self.positions(sites)))
         uses = Counter(ids)
         return [f"{name}_{site}" if uses[name] > 1 else name for name, site in zip(ids, sites, strict=True)]
 

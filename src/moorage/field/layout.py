@@ -9,11 +9,11 @@ import numpy as np
 import xarray as xr
 
 from moorage.blocks.passes import Matrix
-from moorage.data.gridded import field_names
 from moorage.errors import InputError
 from moorage.field.axes import time_dim
 from moorage.field.grid import Grid
 from moorage.field.matrix import open_matrix
+from moorage.field.names import field_names
 from moorage.field.prepare import prepare
 
 Field = xr.DataArray | xr.Dataset

@@ -1,74 +1,20 @@
-"""Picking a depth, a region and a time span, from the coordinates alone."""
+"""Picking a region and a time span, from the coordinates alone."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
 
 from moorage.errors import InputError
-from moorage.field.axes import is_depth, lat_lon_names, layer_dims, time_dim
+from moorage.field.axes import lat_lon_names, time_dim
 from moorage.field.clock import has_dates
 from moorage.field.times import show_time
 
-Depth: TypeAlias = float | Sequence[float] | str | None
 Region: TypeAlias = tuple[float, float, float, float]
 
 EDGE_DEGREES = 1e-4  # a region includes its edges, even as float32 stores them
-SURFACE_METRES = 10.0
-
-
-def select_depth(field: xr.DataArray, depth: Depth) -> xr.DataArray:
-    """One level, a list of levels, or "all". A field with several levels needs a choice."""
-    if isinstance(depth, str) and depth == "all":
-        return field
-    coords, layers = field.coords.variables, layer_dims(field)
-    several = [dim for dim in layers if field.sizes[dim] > 1]
-    if len(several) > 1:
-        raise InputError(
-            f"{field.name} varies along {' and '.join(several)}; pick along one with xarray first"
-        )
-    if depth is None:
-        if several:
-            listed = _listed(field[several[0]].values)
-            raise InputError(
-                f"{field.name} has several levels of {several[0]}; choose with depth (--depth): {listed}"
-            )
-        return field.squeeze(layers) if layers else field
-    try:
-        wanted = np.asarray(depth, float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"depth must be a number, a list of numbers or 'all', not {depth!r}") from error
-    if not wanted.size:
-        raise InputError("the list of depths is empty; name at least one")
-    single = [name for name, coord in coords.items() if coord.size == 1 and is_depth(name, coord)]
-    name = next(iter(several or single), None)
-    if name is None:
-        if wanted.size > 1 or abs(wanted.item()) > SURFACE_METRES:
-            raise InputError(f"{field.name} has no depth axis, so no level at {depth}; leave depth out")
-        return field
-    levels = np.atleast_1d(field[name].values)
-    found = list(dict.fromkeys(nearest_level(levels, level) for level in wanted.ravel()))
-    if name not in field.dims:
-        return field
-    return field.isel({name: found if wanted.ndim else found[0]})
-
-
-def nearest_level(levels: np.ndarray, depth: float) -> int:
-    """The level within a tenth of `depth`. Zero also means a top level that is near the surface."""
-    if levels.dtype.kind in "fiu" and np.asarray(depth).dtype.kind in "fiu":
-        depths = levels if levels.min() < 0 < levels.max() else np.abs(levels)
-        target = depth if depths is levels else abs(depth)
-        index = int(np.argmin(np.abs(depths - target)))
-        above_top = target <= depths[index] == depths.min() <= SURFACE_METRES
-        if abs(depths[index] - target) <= max(0.1 * abs(target), 0.6) or above_top:
-            return index
-    elif depth in levels:  # labels, such as the names of ensemble members
-        return levels.tolist().index(depth)
-    raise InputError(
-        f"there is no level at depth {_listed(np.array([depth]))}; choose among: {_listed(levels)}"
-    )
 
 
 def parse_region(region: Any) -> Region:
@@ -196,8 +142,3 @@ def _past_the_seam(field: xr.DataArray, name: str) -> xr.DataArray:
 
 def _east_of(lon: np.ndarray, west: float) -> np.ndarray:
     return (lon - west + EDGE_DEGREES) % 360
-
-
-def _listed(levels: np.ndarray) -> str:
-    texts = [f"{level:.6g}" if levels.dtype.kind in "fiu" else str(level) for level in levels]
-    return ", ".join(texts if len(texts) <= 50 else [*texts[:45], "...", texts[-1]])

@@ -10,8 +10,23 @@ import pandas as pd
 
 from moorage.errors import InputError
 
-_CALENDARS = {"360": "360_day", "365": "noleap", "366": "all_leap", "no_leap": "noleap"}
+# As Ferret, GFDL's models and the IRI's library spell them.
+_CALENDARS = {"360": "360_day", "thirty_day_months": "360_day", "360d": "360_day", "365": "noleap"}
+_CALENDARS |= {
+    "no_leap": "noleap",
+    "365_days": "noleap",
+    "366": "all_leap",
+    "none": "standard",
+    "": "standard",
+}
 _MONTHS_SINCE = re.compile(r"(month|year)s? since (\d+)(?:-(\d+))?(?:-(\d+))?", re.IGNORECASE)
+_MONTH_NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_NAMED_ORIGIN = re.compile(rf"(\d\d?)[- ]({'|'.join(_MONTH_NAMES)})[a-z]*[- ](\d{{1,4}})", re.IGNORECASE)
+_JULIAN_DAY_OF_1970 = 2440588  # in PMEL's EPIC convention, whose days start at midnight
+
+
+def is_julian_day(attrs: Mapping[str, Any]) -> bool:
+    return str(attrs.get("units", "")).lower().strip() == "true julian day"
 
 
 def decode_times(values: np.ndarray, attrs: Mapping[str, Any]) -> np.ndarray:
@@ -19,16 +34,28 @@ def decode_times(values: np.ndarray, attrs: Mapping[str, Any]) -> np.ndarray:
     if values.dtype.kind not in "fiu" or not values.size:
         return values
     units = str(attrs.get("units", "")).strip()
-    if " since " not in units.lower():
+    if " since " not in units.lower() and not is_julian_day(attrs):
         return _from_digits(np.floor(values) if " as %Y" in units else values)
-    calendar = str(attrs.get("calendar", "standard")).lower()
-    calendar = _CALENDARS.get(calendar, calendar)
     if not np.isfinite(values).all():
         raise InputError("the time axis has missing values; drop those snapshots")
-    if (match := _MONTHS_SINCE.match(units)) and (calendar != "360_day" or match[1].lower() == "year"):
-        first = (int(match[2]) - 1970) * 12 + int(match[3] or 1) - 1
-        months = first + values.astype(float) * (12 if match[1].lower() == "year" else 1)
+    if is_julian_day(attrs):
+        milliseconds = np.round((values.astype(float) - _JULIAN_DAY_OF_1970) * 86_400_000)
+        return milliseconds.astype(np.int64).astype("datetime64[ms]").astype("datetime64[ns]")
+    calendar = str(attrs.get("calendar", attrs.get("calendar_type", "standard"))).lower().strip()
+    calendar = _CALENDARS.get(calendar, calendar)
+    step, origin = re.split(" since ", units, maxsplit=1, flags=re.IGNORECASE)
+    origin = _NAMED_ORIGIN.sub(
+        lambda m: f"{int(m[3]):04}-{_MONTH_NAMES.index(m[2].lower()) + 1}-{m[1]}", origin
+    )
+    if step.lower() in ("week", "weeks"):
+        step, values = "days", values * 7.0
+    units = f"{step.lower()} since {origin.strip()}"
+    if (match := _MONTHS_SINCE.match(units)) and (calendar != "360_day" or match[1] == "year"):
+        first = (max(int(match[2]), 1) - 1970) * 12 + int(match[3] or 1) - 1
+        months = first + values.astype(float) * (12 if match[1] == "year" else 1)
         return _from_months(months, first_day=int(match[4] or 1))
+    if re.match(r"0+-", origin) and calendar in ("standard", "gregorian", "julian"):
+        calendar = "proleptic_gregorian"  # which has the year 0 that climatologies and MATLAB count from
 
     import xarray as xr
 
@@ -40,6 +67,19 @@ def decode_times(values: np.ndarray, attrs: Mapping[str, Any]) -> np.ndarray:
         raise InputError(
             f"times in '{units}' ({calendar} calendar) are not dates; correct the time axis's units"
         ) from error
+
+
+def from_parts(year: np.ndarray, month: np.ndarray, day: Any, *clock: Any) -> np.ndarray:
+    """Dates from whole numbers, and any of hours, minutes and seconds. NaT where they make none."""
+    seconds = sum(part * size for part, size in zip(clock, (3600, 60, 1), strict=False))
+    whole = (
+        np.isfinite(year + month + day + seconds) & (month >= 1) & (month <= 12) & (abs(year - 1970) < 290)
+    )
+    months = np.where(whole, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
+    days = months + np.where(whole, day - 1, 0).astype(np.int64).astype("timedelta64[D]")
+    whole &= (days.astype("datetime64[M]") == months) & (seconds >= 0) & (seconds <= 86400)
+    dates = days + np.where(whole, seconds * 1e9, 0).astype(np.int64).astype("timedelta64[ns]")
+    return np.where(whole, dates, np.datetime64("NaT"))
 
 
 def are_years(times: np.ndarray) -> bool:
@@ -64,10 +104,12 @@ def time_order(times: np.ndarray, what: str = "the field") -> np.ndarray | None:
     ordered = times[order]
     repeated = pd.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     if repeated.size:
-        more = f" and {repeated.size - 5} more" if repeated.size > 5 else ""
-        listed = ", ".join(show_time(time) for time in repeated[:5])
-        raise InputError(f"duplicate times in {what}: {listed}{more}; keep one of each")
+        raise InputError(f"duplicate times in {what}: {list_times(repeated)}; give each row its own time")
     return order
+
+
+def list_times(times: np.ndarray) -> str:
+    return ", ".join(map(show_time, times[:5])) + (f" and {len(times) - 5:,} more" if len(times) > 5 else "")
 
 
 def show_time(time: Any) -> str:

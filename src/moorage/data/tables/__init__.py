@@ -2,63 +2,78 @@
 
 import io
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from moorage.data.request import Request
+from moorage.data.series import Series, as_frame, join, with_gaps_for_fills
 from moorage.data.sources import PathLike, naming
 from moorage.data.tables import cells
 from moorage.data.tables.heading import Heading, find_heading
+from moorage.data.tables.layouts import series_of
+from moorage.data.tables.stated_error import error_line, take_stated_error
 from moorage.data.tables.times import take_times
-from moorage.data.tables.values import station_columns, take_values
+from moorage.data.tables.values import NO_NUMBERS, Table, station_columns, take_values
 from moorage.errors import InputError
-from moorage.field.fills import may_hold_fills, without_fills
-from moorage.field.units import split_units
 from moorage.files import atomic_path
 
 HEAD_LINES = 300  # the header is among these
+_QUOTED_DATE = re.compile(r"(?m)(^|[,;\t] *)'\d{1,4}[-/.]\d\d?[-/.]\d[^'\n]*' *([,;\t]|$)")
 _NA_VALUES = sorted({form for text in cells.MISSING for form in (text, text.upper(), text.title())} | {"NaN"})
 
 
 def read_table(
     path: PathLike, calendar: str | None = None, fills: bool = True, times_alone: bool = False
 ) -> pd.DataFrame:
-    """A table's numbers, indexed by its times in the file's order. Stated units stay in the columns' names.
+    """A table's numbers, indexed by its times. Stated units stay in the columns' names.
 
     calendar: a model calendar, such as "360_day", to read the dates in if they all fit it.
     fills: whether 999.9 and its like become NaN.
     times_alone: whether a table may have no column but its times.
-    Latitudes and longitudes, as rows or as columns, go to `attrs["positions"]`: {column: (lat, lon)}.
+    An error that the table states, in a line `# error: 0.02`, goes to `attrs["error"]`.
     """
     with naming(path):
-        text = cells.read_text(Path(path).expanduser())
-        separator = cells.find_separator(text)
-        head = cells.split_rows(text, separator, HEAD_LINES)
-        if not any(head):
-            raise InputError("the table has no header and no rows; export it again")
-        heading = find_heading(head)
-        body, times = take_times(_read_body(text, separator, head, heading), heading, calendar)
-        table = take_values(body, times, heading, separator)
-        if not table.shape[1] and not (times_alone and len(heading.names) == 1):
-            raise InputError("the table has no column of numbers beside its times; check its separator")
-    if not fills or not may_hold_fills(table.to_numpy()):
-        return table
-    # Each column is judged alone, since one may hold pressures and the next temperatures.
-    values = table.to_numpy().T
-    columns = [
-        without_fills(column, split_units(name)[1]) for name, column in zip(table, values, strict=True)
-    ]
-    repaired = pd.DataFrame(np.transpose(columns), table.index, table.columns)
-    repaired.attrs = table.attrs
-    return repaired
+        series = read_stations(Path(path).expanduser(), Request(calendar=calendar, otherwise="all"))
+        if not series[0].station and not times_alone:
+            raise InputError(NO_NUMBERS)
+        series = series if series[0].heading or not series[0].station else join(series)
+    return as_frame(with_gaps_for_fills(series) if fills else series)
+
+
+def read_stations(path: Path, request: Request) -> list[Series]:
+    """A table's series, in any of its layouts."""
+    return series_of(parse_table(path, request.calendar), path, request)
+
+
+def parse_table(path: Path, calendar: str | None = None) -> Table:
+    """A table's times and its columns of numbers, before anything is made of their names."""
+    text, error = take_stated_error(cells.read_text(path))
+    if _QUOTED_DATE.search(text, endpos=20_000):  # some loggers quote with apostrophes
+        text = re.sub(r"'([^'\n]*)'", r'"\1"', text)
+    separator = cells.find_separator(text)
+    head = cells.split_rows(text, separator, HEAD_LINES)
+    if not any(head):
+        raise InputError("the table has no header and no rows; export it again")
+    heading = find_heading(head)
+    body, times = take_times(_read_body(text, separator, head, heading), heading, calendar)
+    table = take_values(body, times, heading, separator)
+    if not table.columns and len(heading.names) > 1:
+        raise InputError(NO_NUMBERS)
+    return replace(table, error=error)
 
 
 def write_table(
     table: pd.DataFrame, path: PathLike, index: bool = True, float_format: str | None = None
 ) -> None:
-    """Write a plain CSV, in which no text can pass for a spreadsheet formula."""
+    """Write a plain CSV, in which no text can pass for a spreadsheet formula.
+
+    `table.attrs["error"]`, a standard deviation or a mapping of them by column, becomes a first line `# error:`.
+    """
+    comment = error_line(table.attrs.get("error"))
 
     def safe(value: Any) -> Any:
         return cells.csv_safe(value) if isinstance(value, str) else value
@@ -71,8 +86,9 @@ def write_table(
         table = table.rename(index=safe)
     if float_format is None and (table.dtypes == "float64").all():
         table = table.astype(object)  # the same text, but Python prints floats faster than NumPy
-    with atomic_path(path) as draft:
-        table.to_csv(draft, index=index, float_format=float_format, lineterminator="\n")
+    with atomic_path(path) as draft, open(draft, "w", encoding="utf-8", newline="") as file:
+        file.write(comment)
+        table.to_csv(file, index=index, float_format=float_format, lineterminator="\n")
 
 
 def _read_body(text: str, separator: str, head: list[list[str]], heading: Heading) -> pd.DataFrame:

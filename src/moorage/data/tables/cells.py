@@ -1,47 +1,28 @@
 """The cells of a CSV file, as people and spreadsheets save them."""
 
 import csv
+import io
 import re
 import unicodedata
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from moorage.data.sources import read_bytes
 from moorage.errors import InputError
+from moorage.field.names import FORMULA, NUMBER
+from moorage.field.names import plain_text as plain_text
 
 MISSING = ["", "-", "--", "---", "–", "—", "?", ".", "na", "n/a", "nan", "-nan", "nd", "n.a.", "null", "none"]
 MISSING += ["missing", "mm", "<na>", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _SAMPLE_LINES = 300
 _BYTES_A_BYTE = 10  # of memory, to read a table
 
 
 def csv_safe(text: str) -> str:
     """Text that a spreadsheet will not run as a formula."""
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
-
-
-def plain_text(cell: str) -> str:
-    """The inverse of `csv_safe`, on one line and with accents in their usual form."""
-    cell = unicodedata.normalize("NFC", cell.strip().replace("\n", " "))
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
-
-
-def index_of(wanted: Iterable[object], names: Iterable[object]) -> np.ndarray:
-    """Where each of `wanted` stands among `names`, or -1. Case and spacing decide only where they must."""
-    exact = {str(name): place for place, name in enumerate(names)}
-    texts = [str(name) for name in wanted]
-    if not exact.keys() >= set(texts):
-        loose = {_loose(name): place for name, place in exact.items()}
-        exact = {text: loose.get(_loose(text), -1) for text in texts} | exact
-    return np.array([exact[text] for text in texts], int)
-
-
-def _loose(name: str) -> str:
-    return repr(float(name)) if _NUMBER.fullmatch(name) else plain_text(name).casefold().replace(" ", "_")
+    return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
 
 
 def read_text(path: Path) -> str:
@@ -52,7 +33,7 @@ def read_text(path: Path) -> str:
             raise InputError(
                 f"{path} is {size / 1e9:.2g} GB, too large a table for this memory; convert it to NetCDF"
             )
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig", "replace").read()
     if "\0" in text[:4096] or text.startswith("PK\x03\x04"):
         raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'")
     if re.match(r"\s*<(!doctype|html|head|body|\?xml)", text[:200], re.IGNORECASE):
@@ -95,7 +76,7 @@ def split_rows(text: str, separator: str, lines: int | None = None) -> list[list
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.replace(",", ".").replace("−", "-")))
+    return bool(NUMBER.fullmatch(cell.replace(",", ".").replace("−", "-")))
 
 
 def to_numbers(cells: pd.Series, separator: str) -> tuple[np.ndarray, np.ndarray]:

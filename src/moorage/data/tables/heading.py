@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from moorage.data.tables.cells import MISSING, is_number, plain_text
 from moorage.errors import InputError
 from moorage.field.dates import looks_dated
-from moorage.field.units import quantity, split_units
+from moorage.field.units import quantity, same_units, split_units
 
 Row = list[str]
 
@@ -32,6 +32,11 @@ def position_axis(name: str) -> str | None:
     return next((axis for axis, pattern in _AXES.items() if pattern.fullmatch(name.lower())), None)
 
 
+def ends_in_letter(heading: str) -> bool:
+    """Whether a heading ends as "South (F)" does, in what may be a unit or a part of the name."""
+    return bool(re.search(r"\([A-Za-z]\)$", heading))
+
+
 def find_heading(rows: list[Row]) -> Heading:
     """`rows` holds the first lines of the file, blank ones too."""
     dated = _dated_columns(rows)
@@ -49,7 +54,13 @@ def find_heading(rows: list[Row]) -> Heading:
     notes = rows[header + 1 : start]
     positions = {axis: row for row in notes if (axis := position_axis(_cell(row, time or 0)))}
     for column, units in _stated_units(rows[:header], notes, len(names)).items():
-        if column != time and names[column] and split_units(names[column])[1] is None:
+        own = split_units(names[column])[1]
+        # Beside units that are stated elsewhere, the F of "South (F)" is part of a name.
+        if (
+            column != time
+            and names[column]
+            and (not own or (ends_in_letter(names[column]) and not same_units(own, units)))
+        ):
             names[column] += f" [{units}]"
     return Heading(names, time, start, positions)
 
@@ -90,7 +101,7 @@ def _is_data(row: Row, dated: list[int]) -> bool:
 
 def _is_note(row: Row, time: int) -> bool:
     """Whether a row between the header and the data is blank, or gives units, positions or remarks."""
-    if position_axis(_cell(row, time)):
+    if position_axis(_cell(row, time)) or _cell(row, time) == "UTC":  # ERDDAP's units may look like numbers
         return True
     return not looks_dated(_cell(row, time)) and not any(map(is_number, row))
 
@@ -107,7 +118,12 @@ def _stated_units(titles: list[Row], notes: list[Row], width: int) -> dict[int, 
             units = dict.fromkeys(range(width), match[1])
     for row in notes:
         texts = (cell.strip("[]()") for cell in row[:width])
-        units |= {column: text for column, text in enumerate(texts) if quantity(text) and not is_number(text)}
+        erddap = "UTC" in row
+        units |= {
+            column: text
+            for column, text in enumerate(texts)
+            if (quantity(text) and not is_number(text)) or (erddap and text and not text.isdigit())
+        }
     return units
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from moorage.data.tables.cells import is_number
@@ -12,6 +13,20 @@ from moorage.field.times import decode_times
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|min|max|count|std)\b.*", re.IGNORECASE)
 _CLOCK = re.compile(r"\d\d?:\d\d.*")
+# Abbreviations that name one zone only: CST, IST and BST do not.
+_ZONE_HOURS = {
+    "HST": -10,
+    "AKST": -9,
+    "AKDT": -8,
+    "PST": -8,
+    "PDT": -7,
+    "MST": -7,
+    "MDT": -6,
+    "EST": -5,
+    "EDT": -4,
+}
+_ZONE_HOURS |= {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "AWST": 8, "JST": 9, "KST": 9}
+_ZONE_HOURS |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 
 
@@ -40,11 +55,44 @@ def take_times(body: pd.DataFrame, heading: Heading, calendar: str | None) -> tu
     elif not texts.str.contains(":", regex=False).any():
         texts += _time_of_day(body, heading)
     times = parse_dates(texts, calendar, name)
+    if times.dtype.kind == "M" and not re.search(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d:?\d*)$", texts.iloc[0]):
+        times = _in_utc(
+            times,
+            " ".join(
+                heading.names[column] for column in (heading.time, *clocks[:1]) if column < len(heading.names)
+            ),
+        )
     if times.dtype.kind == "O":
         import xarray as xr
 
         return body, xr.CFTimeIndex(times, name=name)
     return body, pd.DatetimeIndex(times, name=name)
+
+
+def _in_utc(times: np.ndarray, heading: str) -> np.ndarray:
+    """Local times in UTC, by a zone in their heading. Local midnights stand for their days, and stay."""
+    if (times == times.astype("datetime64[D]")).all():
+        return times
+    if offset := re.search(r"(?:GMT|UTC) ?([+−-])(\d\d?):?(\d\d)?", heading):
+        minutes = (60 * int(offset[2]) + int(offset[3] or 0)) * (1 if offset[1] == "+" else -1)
+        return times - np.timedelta64(minutes, "m")
+    if place := re.search(
+        r"\b(Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)/[\w/]+", heading
+    ):
+        try:
+            local = pd.DatetimeIndex(times).tz_localize(place[0], ambiguous="infer")
+        except (ValueError, KeyError) as error:
+            raise InputError(
+                f"the times do not fit the zone {place[0]} ({error}); write them in UTC"
+            ) from error
+        return local.tz_convert(None).to_numpy()
+    if (short := re.search(r"(?<![A-Za-z])(?!GMT)[A-Z]{1,2}[SDE]T(?![A-Za-z])", heading)) is None:
+        return times
+    if short[0] not in _ZONE_HOURS:
+        raise InputError(
+            f"the time zone {short[0]} may be one of several; write its offset in the heading, as in 'time (UTC-06:00)'"
+        )
+    return times - np.timedelta64(_ZONE_HOURS[short[0]], "h")
 
 
 def _time_of_day(body: pd.DataFrame, heading: Heading) -> pd.Series | str:
@@ -91,6 +139,15 @@ def _numbered_times(
         return body.drop(columns=list(parts.values()), errors="ignore"), pd.DatetimeIndex(dates, name="time")
     stated = re.search(r"[a-z]+ since [^\])]+", name)  # as in "time (days since 1950-01-01)"
     times = decode_times(numbers.to_numpy(), {"units": stated[0] if stated else ""})
+    if (
+        times.dtype.kind in "iuf"
+        and 20_000 < times.min() <= times.max() < 60_000
+        and re.search("time|date", name.lower())
+    ):
+        raise InputError(
+            f"times such as {times[0]} look like a spreadsheet's serial dates; write them as YYYY-MM-DD, "
+            "or name the column 'step' if they only count"
+        )
     if times.dtype.kind in "iuf" and 6e8 < times.min() <= times.max() < 4e9:  # seconds since 1970
         times = pd.to_datetime(times, unit="s").to_numpy()
     return body, pd.Index(times, name="time" if stated else name)

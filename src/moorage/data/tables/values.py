@@ -1,24 +1,39 @@
 """A table's columns of numbers, with their units and positions."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from moorage.data.tables.cells import plain_text, to_numbers
-from moorage.data.tables.heading import Heading, position_axis
+from moorage.data.tables.heading import Heading
 from moorage.errors import InputError
 from moorage.field.axes import is_station_name
 from moorage.field.dates import looks_dated
-from moorage.field.times import time_order
+from moorage.field.names import PMEL_COMPANION
 from moorage.field.units import quantity, split_units
 
-_CODES = re.compile(
-    r"(.*[ _.])?(qc|flags?|quality)([ _].*)?|year|month|week|day|doy|hour|minute", re.IGNORECASE
-)
+_FLAGS = re.compile(r"(.*[ _.])?(qc|flags?|quality|qartod)([ _].*)?", re.IGNORECASE)
+_DATE_PART = re.compile(r"year|month|week|day|doy|hour|minute", re.IGNORECASE)
 _ROW_NUMBER = re.compile(r"#|record|index|row|Unnamed: 0", re.IGNORECASE)
 _NUMERIC = r"^\W*\d|\d[.,]\d"
 _WITH_UNITS = r"^\s*([-+−]?[\d.,]+)\s*(\D.*?)\s*$"
+
+
+NO_NUMBERS = "the table has no column of numbers beside its times; check its separator"
+
+
+@dataclass(frozen=True)
+class Table:
+    times: np.ndarray  # in the file's order
+    time_name: str | None
+    columns: dict[str, np.ndarray]  # by heading, with any stated units as "name [units]"
+    flags: dict[str, np.ndarray]  # the columns of quality codes
+    texts: list[str]  # the headings of columns that hold no number
+    stations: np.ndarray | None  # whose each row is, if a column says
+    positions: dict[str, tuple[float, float]]  # by heading, from rows labelled lat and lon
+    error: float | dict[str, float] | None = None
 
 
 def station_columns(heading: Heading) -> list[int]:
@@ -26,26 +41,25 @@ def station_columns(heading: Heading) -> list[int]:
     return [
         column
         for column, name in enumerate(heading.names)
-        if is_station_name(name) or name.lower() in ("id", "name")
+        if is_station_name(name.removesuffix(" ()")) or name.lower() in ("id", "name")
     ]
 
 
-def take_values(body: pd.DataFrame, times: pd.Index, heading: Heading, separator: str) -> pd.DataFrame:
-    """A column of floats for each station or variable."""
+def take_values(body: pd.DataFrame, times: pd.Index, heading: Heading, separator: str) -> Table:
     keys = [
         c for c in station_columns(heading) if c in body and _holds_names(body[c], heading.names[c], times)
     ]
-    table = pd.DataFrame(_columns(body.drop(columns=keys), heading, separator), times)
+    columns, flags, texts = _columns(body.drop(columns=keys), heading, separator)
+    stations, positions = None, {}
     if keys and heading.time is not None:
-        stations = body[keys[0]].fillna("").map(plain_text)
-        several = stations.nunique() > 1 and stations.duplicated().any()
-        if several or times.has_duplicates:
-            return _a_column_a_station(table, stations.to_numpy())
+        codes, names = pd.factorize(body[keys[0]].fillna(""))
+        stations = np.array([plain_text(name) for name in names], object)[codes]
     if heading.positions.keys() == {"lat", "lon"}:
         lat, lon = (to_numbers(pd.Series(heading.positions[a], name=a), separator)[0] for a in ("lat", "lon"))
-        places = zip(heading.names, lat.tolist(), lon.tolist(), strict=False)
-        table.attrs = {"positions": {name: (y, x) for name, y, x in places if name in table}}
-    return _without_position_columns(table)
+        positions = {
+            name: (y, x) for name, y, x in zip(heading.names, lat.tolist(), lon.tolist(), strict=False)
+        }
+    return Table(times.to_numpy(), times.name, columns, flags, texts, stations, positions)
 
 
 def _holds_names(cells: pd.Series, title: str, times: pd.Index) -> bool:
@@ -60,8 +74,12 @@ def _counts_up(cells: pd.Series) -> bool:
     return bool((pd.to_numeric(cells, errors="coerce").diff().iloc[1:] == 1).mean() > 0.5) or len(cells) == 1
 
 
-def _columns(body: pd.DataFrame, heading: Heading, separator: str) -> dict[str, np.ndarray]:
+def _columns(
+    body: pd.DataFrame, heading: Heading, separator: str
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], list[str]]:
+    """The columns of readings, those of quality codes, and the headings of those of text."""
     columns: dict[str, np.ndarray] = {}
+    flags, texts = {}, []
     names, common_units = dict(enumerate(heading.names)), _units_column(body, heading)
     for position, cells in body.items():
         name = names.get(position, "")
@@ -69,9 +87,17 @@ def _columns(body: pd.DataFrame, heading: Heading, separator: str) -> dict[str, 
             continue
         values, units = _numbers(cells.rename(name), separator)
         if values is None or (not name and np.isnan(values).all()):
+            texts += [name] * (values is None and not _FLAGS.fullmatch(name))
             continue
-        if heading.time is not None and _CODES.fullmatch(name) and not (values % 1 > 0).any():
-            continue  # quality flags, or parts of the date
+        bare = re.sub(r"\s*[(\[].*", "", name)
+        is_flag = _FLAGS.fullmatch(bare) or PMEL_COMPANION.fullmatch(bare)
+        if (
+            heading.time is not None
+            and (is_flag or _DATE_PART.fullmatch(name))
+            and not (values % 1 > 0).any()
+        ):
+            flags |= {bare: values} if is_flag else {}
+            continue
         if not name:
             raise InputError(
                 f"line {cells.first_valid_index()} has a value in column {position + 1}, which has no name; "
@@ -82,7 +108,7 @@ def _columns(body: pd.DataFrame, heading: Heading, separator: str) -> dict[str, 
         if name in columns:
             raise InputError(f"two columns are named {name}; rename or delete one")
         columns[name] = values
-    return columns
+    return columns, flags, texts
 
 
 def _numbers(cells: pd.Series, separator: str) -> tuple[np.ndarray | None, str | None]:
@@ -111,33 +137,3 @@ def _units_column(body: pd.DataFrame, heading: Heading) -> str | None:
     if len(stated) > 1:
         raise InputError(f"the rows are in different units ({', '.join(stated[:5])}); convert them to one")
     return stated[0] if stated and quantity(stated[0]) else None
-
-
-def _a_column_a_station(table: pd.DataFrame, stations: np.ndarray) -> pd.DataFrame:
-    """From a row for each time and station. Several variables become `station:variable`."""
-    parts = []
-    positions: dict[str, tuple[float, float]] = {}
-    for station, rows in table.groupby(stations, sort=False):
-        time_order(rows.index.to_numpy(), f"the rows of {station}")
-        rows = _without_position_columns(rows)
-        names = {}
-        for column in rows:
-            variable, units = split_units(column)
-            name = f"{station}:{variable}" if rows.shape[1] > 1 else station
-            names[column] = f"{name} [{units}]" if units else name
-        positions |= {names[column]: place for column, place in rows.attrs.get("positions", {}).items()}
-        parts.append(rows.rename(columns=names))
-    wide = pd.concat(parts, axis=1, sort=True)
-    wide.attrs = {"positions": positions, "variables": [split_units(column)[0] for column in rows]}
-    return wide
-
-
-def _without_position_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """A table with a lat and a lon column is one station's, and its other columns are variables."""
-    axes = {position_axis(name): name for name in table if position_axis(name)}
-    if axes.keys() != {"lat", "lon"}:
-        return table
-    place = (float(table[axes["lat"]].median()), float(table[axes["lon"]].median()))
-    table = table.drop(columns=list(axes.values()))
-    table.attrs = {"positions": dict.fromkeys(table, place), "one_station": True}
-    return table

@@ -1,0 +1,59 @@
+"""The one way in for moorings: a file, a folder, a glob or a list, in any format that is read."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from moorage.data.moorings import cf, hobo, ndbc, pmel
+from moorage.data.request import LacksVariableError, Request
+from moorage.data.series import Series, join
+from moorage.data.sources import Paths, find_files, naming, text_format
+from moorage.data.tables import read_stations
+from moorage.errors import InputError
+from moorage.progress import track
+
+_READERS: dict[str | None, Callable[[Path, Request], list[Series]]] = {
+    None: cf.read_file,
+    "NDBC": ndbc.read_text,
+    "PMEL": pmel.read_ascii,
+    "HOBO": hobo.read_export,
+    "table": read_stations,
+}
+
+
+def read_moorings(paths: Paths, request: Request | None = None) -> list[Series]:
+    """A series for each station, variable and depth in the files, with its quality flags applied."""
+    return join(read_pieces(paths, request or Request()))
+
+
+def read_pieces(paths: Paths, request: Request) -> list[Series]:
+    """Each file's series, before they are joined. Files that lack the variable are skipped and named."""
+    named, files = set(find_files(paths)), find_files(paths, moorings=True)
+    pieces: list[Series] = []
+    skipped: dict[Path, InputError] = {}
+    for file in track(files, "Reading moorings"):
+        kind = text_format(file)
+        try:
+            with naming(file):
+                pieces += [piece for piece in _READERS[kind](file, request) if len(piece.times)]
+        except InputError as error:
+            # A table beside a folder's NetCDF files may be a list of sites, or somebody's notes.
+            if not isinstance(error, LacksVariableError) and (file in named or kind != "table"):
+                raise
+            skipped[file] = error
+    if not pieces:
+        raise next(iter(skipped.values()), InputError(f"{files[0]} holds no readings; export it again"))
+    if skipped:
+        names, cause = list_names([file.name for file in skipped]), next(iter(skipped.values()))
+        warnings.warn(f"skipped {names}, for lack of the wanted readings ({cause})", stacklevel=2)
+    if flagged := sum(piece.flagged for piece in pieces):
+        sources = list(dict.fromkeys(Path(piece.source).name for piece in pieces if piece.flagged))
+        warnings.warn(
+            f"{flagged:,} values are flagged bad in {list_names(sources, 3)}, and are read as gaps",
+            stacklevel=2,
+        )
+    return pieces
+
+
+def list_names(names: Sequence[str], most: int = 100) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
