@@ -140,6 +140,6 @@ class Limits:
         distinct = np.unique(beyond[~np.isnan(beyond) & (beyond != 0)])
         if distinct.size > 3 or (distinct.size and not within):
             raise InputError(
-                f"the valid_range of {name} (valid_min {self.low:g}, valid_max {self.high:g}) would blank most "
-                f"of its values, which are about {np.median(distinct):.4g}; correct or delete that attribute"
+                f"the valid_range of {name} (valid_min {self.low:g}, valid_max {self.high:g}) would blank "
+                f"most of its values, which are about {np.median(distinct):.4g}; correct or delete it"
             )

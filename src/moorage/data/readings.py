@@ -1,4 +1,4 @@
-"""The one reader of readings: files of moorings, a DataFrame, or xarray's objects, as series or as a table."""
+"""The one reader of readings: mooring files, a DataFrame or xarray's objects, as series or as a table."""
 
 import os
 from typing import Any
@@ -13,7 +13,7 @@ from moorage.data.request import Request, Var
 from moorage.data.series import Series, as_frame, join
 from moorage.data.tables.stated_error import errors_by_column
 from moorage.errors import InputError
-from moorage.field.axes import find_time_dim, is_time_name, lat_lon_names
+from moorage.field.axes import find_time_dim, is_station_name, is_time_name, lat_lon_names
 from moorage.field.clock import has_dates
 from moorage.field.levels import depths_of, single_depth
 from moorage.field.prepare import read_dates, with_dates
@@ -82,9 +82,8 @@ def _from_array(array: xr.DataArray, request: Request) -> list[Series]:
     time = find_time_dim(array) or (
         str(array.dims[0]) if array.ndim == 2 and not _is_gridded(array) else None
     )
-    if array.ndim == 1 and time is not None:
-        if label := next((name for name in ("sensor", "station") if name in array.coords), None):
-            array = array.expand_dims(label)
+    if array.ndim == 1 and time and (label := next(filter(is_station_name, array.coords), None)):
+        array = array.expand_dims(str(label))
     others, coords = [dim for dim in array.dims if dim != time], array.coords.variables
     position = lat_lon_names(array) if len(coords) > 2 else None
     if len(others) != 1 or (request.like and others[0] not in coords and not position):

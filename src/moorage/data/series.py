@@ -87,7 +87,7 @@ def split_rows(rows: Series, **labels: np.ndarray | None) -> list[Series]:
     for index in _groups(table, ["lat", "lon"] if by_place else keys, len(rows.times)):
         own = {name: values[index] for name, values in table.items()}
         if by_place:
-            own["station"] = np.array([position_id(own["lat"][0], own["lon"][0])])
+            own["station"] = np.broadcast_to(position_id(own["lat"][0], own["lon"][0]), len(index))
         part = rows.rows(index)
         nominal = "depth" in own and _holds_several_depths(part.times, own["depth"])
         for level in _groups(own, ["depth"] * nominal, len(index)):
@@ -261,8 +261,9 @@ def _labelled(series: Series, labels: Mapping[str, np.ndarray]) -> Series:
     if "lat" in labels and "lon" in labels:
         if (centre := _centre(labels["lat"], labels["lon"])) is None:
             raise InputError(
-                f"the position of {changes.get('station', series.station)} moves by over {WATCH_CIRCLE_KM:g} km; "
-                "moorage needs places that stay fixed, so give each place's rows a station name of their own"
+                f"the position of {changes.get('station', series.station)} moves by over "
+                f"{WATCH_CIRCLE_KM:g} km; moorage needs places that stay fixed, so give each place's rows a "
+                "station name of their own"
             )
         changes["lat"], changes["lon"] = centre
     if "depth" in labels:
@@ -391,6 +392,6 @@ def _check_room(times: int, columns: int) -> None:
 
         if needed > psutil.virtual_memory().available:
             raise InputError(
-                f"{columns:,} instruments at {times:,} distinct times need {needed / 1e9:,.0f} GB, too much for "
-                "this memory; give fewer files at once"
+                f"{columns:,} instruments at {times:,} distinct times need {needed / 1e9:,.0f} GB, too "
+                "much for this memory; give fewer files at once"
             )

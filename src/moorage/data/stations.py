@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from moorage.data.moorings import list_names, read_moorings
@@ -34,9 +35,7 @@ def open_stations(paths: Paths, var: str | None, depth: Depth) -> xr.DataArray:
         raise InputError(NO_NUMBERS)
     variables = {measure(s.variable, s.attrs) or s.variable: s.variable for s in series if s.heading is None}
     if len(variables) > 1:
-        raise InputError(
-            f"the files hold several variables; choose one with var (--var): {', '.join(variables.values())}"
-        )
+        raise InputError(f"choose one of the variables with var (--var): {', '.join(variables.values())}")
     stations = by_station(in_common_units(with_gaps_for_fills(series)))
     levels, chosen = _at_depths(stations, depth)
     times, values = side_by_side(list(chosen.values()))
@@ -81,9 +80,7 @@ def _at_depths(
         if all(only.values()):
             return None, {key: series for key, series in only.items() if series}
         if depth is None:
-            raise InputError(
-                f"there are instruments at several depths; choose with depth (--depth): {list_levels(held)}"
-            )
+            raise InputError(f"there are several depths; choose with depth (--depth): {list_levels(held)}")
         instruments = [(s, name) for name, own in stations.items() for s in own if not np.isnan(s.depth)]
         return held, {(int(np.searchsorted(held, s.depth)), name): s for s, name in instruments}
     wanted = parse_depth(depth)

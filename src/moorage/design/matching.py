@@ -48,6 +48,7 @@ class Channels:
     spread: np.ndarray
     by_variable: list[np.ndarray]
     sensors: pd.DataFrame  # lat, lon and site, by id
+    removed: pd.DataFrame  # lat and lon, by id, of the moorings that `reduce` cut
     grid: Grid
 
     @classmethod
@@ -68,13 +69,14 @@ class Channels:
                 table["spread"].to_numpy(float),
                 list(table.groupby("variable").indices.values()),
                 design.sensors[["lat", "lon"]].assign(site=sites),
+                getattr(design, "removed", design.sensors[:0]),
                 grid,
             )
         return _CHANNELS[design]
 
 
 def match_series(
-    series: list[Series], channels: Channels
+    series: list[Series], channels: Channels, ignore_unknown: bool = False
 ) -> tuple[dict[int, Series], list[tuple[int, Series]]]:
     """The series at each channel that has one; and those between levels, each with its nearest channel."""
     own, rest = _by_heading([s for s in series if s.station], channels)
@@ -82,10 +84,13 @@ def match_series(
     if not rest:
         return own, extra
     stations = by_station([_with_depth_from_heading(s, channels) for s in rest])
+    stations = _without_removed(stations, channels)
     sensors = _sensors_of(stations, channels, taken={channels.owners[channel] for channel in own})
     unknown = [instruments[0] for name, instruments in stations.items() if name not in sensors]
     ids = ", ".join(channels.ids[:12]) + ", ..." * (len(channels.ids) > 12)
-    if typed := [s.heading or s.station for s in unknown if s.typed and not s.placed]:
+    if not ignore_unknown and (
+        typed := [s.heading or s.station for s in unknown if s.typed and not s.placed]
+    ):
         raise InputError(
             f"unknown sensor column {', '.join(typed[:10])}; rename or delete it: the design has {ids}"
         )
@@ -109,10 +114,10 @@ def match_series(
                 f"no instrument is at a depth of the design's: there are only {list_names(unused, 10)}"
             )
         raise InputError(
-            f"none of the moorings ({list_names([s.station for s in unknown], 10)}) is a sensor of the design, "
+            f"none of the moorings ({list_names(list(by_station(rest)), 10)}) is a sensor of the design, "
             f"by name or by position; it has {ids}"
         )
-    if unknown:
+    if unknown and not ignore_unknown:
         listed = list_names(
             [f"{s.station} ({Path(s.source).name})" if s.source else s.station for s in unknown]
         )
@@ -160,6 +165,26 @@ def _with_depth_from_heading(series: Series, channels: Channels) -> Series:
     return replace(series, station=match[1], variable=variable, depth=float(match[3]))
 
 
+def _without_removed(stations: dict[str, list[Series]], channels: Channels) -> dict[str, list[Series]]:
+    """A reduced design takes the whole array's readings, and a mooring that was cut is no neighbour's."""
+    if not len(channels.removed):
+        return stations
+    places = pd.concat([channels.sensors, channels.removed])[["lat", "lon"]]
+    points = unit_vectors(*places.to_numpy(float).T)
+    kept = {}
+    for name, instruments in stations.items():
+        row = max(index_of([name, name.rpartition(":")[0]], places.index))
+        if row < 0 and instruments[0].placed:
+            row = np.nan_to_num(
+                points @ unit_vectors(instruments[0].lat, instruments[0].lon), nan=-2
+            ).argmax()
+        if row < len(channels.sensors):
+            kept[name] = instruments
+        else:
+            logger.info("%s is skipped, as %s was removed from the design", name, places.index[row])
+    return kept
+
+
 def _sensors_of(stations: dict[str, list[Series]], channels: Channels, taken: set[str]) -> dict[str, str]:
     """The sensor that each station is, for those that are one. `taken` have columns of their own already."""
     table, first = channels.sensors, {name: instruments[0] for name, instruments in stations.items()}
@@ -171,8 +196,8 @@ def _sensors_of(stations: dict[str, list[Series]], channels: Channels, taken: se
             and (apart := float(distance_km(points[row], unit_vectors(series.lat, series.lon)))) > NAMESAKE_KM
         ):
             raise InputError(
-                f"{name} is at ({series.lat:g}, {series.lon:g}), {apart:,.0f} km from the design's sensor of that "
-                "name; correct its position, or leave it out"
+                f"{name} is at ({series.lat:g}, {series.lon:g}), {apart:,.0f} km from the design's "
+                "sensor of that name; correct its position, or leave it out"
             )
         if row >= 0:
             sensors[name] = table.index[row]

@@ -42,14 +42,19 @@ class Readings:
     stated_error: np.ndarray  # a standard deviation that the table adds, such as a codec's
 
 
-def read_readings(design: Design, readings: Any, var: Var = None, units: str | None = None) -> Readings:
+def read_readings(
+    design: Design, readings: Any, var: Var = None, units: str | None = None, ignore_unknown: bool = False
+) -> Readings:
     """Readings matched to the design's sensors, by name or else by position.
 
     readings: a file, folder, glob or list of mooring files; a DataFrame; or a DataArray or Dataset.
     var: the files' name for the design's variable, or a list or mapping for several. By default, the one that
         measures the same thing.
     units: for columns that state none.
+    ignore_unknown: pass over columns and moorings that the design lacks, in silence.
     """
+    if isinstance(readings, Readings):
+        return readings
     channels = Channels.of(design)
     calendar = getattr(design.times[0], "calendar", None)
     series = read_series(
@@ -58,7 +63,7 @@ def read_readings(design: Design, readings: Any, var: Var = None, units: str | N
     with (
         naming(readings) if are_paths(readings) and not isinstance(readings, list | tuple) else nullcontext()
     ):
-        own, extra = match_series(series, channels)
+        own, extra = match_series(series, channels, ignore_unknown)
         channel = np.array([*range(len(channels.ids)), *(channel for channel, _ in extra)], int)
         names = channels.ids + [f"{channels.owners[c]}:{s.variable}_{s.depth:.7g}" for c, s in extra]
         columns = own | {len(channels.ids) + place: s for place, (_, s) in enumerate(extra)}

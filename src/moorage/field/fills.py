@@ -72,10 +72,9 @@ def _stray(values: np.ndarray, suspect: float, units: object, time_axis: int) ->
     low, high = rest[rest.size // 100], rest[-1 - rest.size // 100]
     gap = max(low - suspect, suspect - high)
     # How many times the range of the rest it must lie beyond them. The less is known, the further.
+    ranges = 2.0 if rest.size >= 30 else 10.0
     if known:
-        ranges = 0.2 if count >= _FEWEST_REPEATS else 1
-    else:
-        ranges = 2 if rest.size >= 30 else 10
+        ranges = 0.2 if count >= _FEWEST_REPEATS else 1.0
     reach = max(ranges * (high - low), 0.2 * max(abs(suspect), abs(rest[rest.size // 2])))
     if gap <= reach or (not known and np.unique(rest).size < 3):
         return None

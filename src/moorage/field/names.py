@@ -18,8 +18,8 @@ PMEL_COMPANION = re.compile(r"[QSI][A-Z]*_[5-8]\d{3}|ZSS[TS]_\d+|time2")
 
 # Standard names, and the names that PMEL, NDBC, OceanSITES, the models and people give the same thing.
 _MEASURES = {
-    "sea temperature": r"sea_(water|surface)(_\w+)?_temperature|((sea|water|surface|sea_surface)_?)?temp(erature)?"
-    r"|(analysed_)?sst|wtmp|otmp|t_2[05]|tos|thetao|votemper",
+    "sea temperature": r"sea_(water|surface)(_\w+)?_temperature|(analysed_)?sst"
+    r"|((sea|water|surface|sea_surface)_?)?temp(erature)?|wtmp|otmp|t_2[05]|tos|thetao|votemper",
     "air temperature": r"air_?t(emp(erature)?)?|atmp|dryt|at_21|t2m|tas",
     "dew point": r"dew_?(point_temperature|point|pt|p|t)",
     "salinity": r"(sea_(water|surface)_(\w+_)?)?salinity|p?sal|salt|sss|sos?|s_41|vosaline",

@@ -109,7 +109,7 @@ def convert(values: Any, source: object, target: object, usual: float = np.nan) 
 
 
 def in_scale_of(values: np.ndarray, units: object, target: object, usual: float) -> np.ndarray:
-    """One file's or column's values in the `target` units of the rest of their field, where `usual` is typical.
+    """One file's or column's values in the `target` units of the rest, of which `usual` is typical.
 
     Temperatures that state no units are in kelvin or on the Celsius scale, as their size shows.
     """

@@ -1,7 +1,7 @@
 """Moorings in NetCDF: CF's time series in all their layouts, and the archives that stand near them.
 
-OceanSITES, IMOS, Copernicus in situ, ERDDAP and PMEL all lay a variable along a dimension of samples, and label
-its values with a time, a position, a depth and a name. Each label is brought to the variable's own shape.
+OceanSITES, IMOS, Copernicus in situ, ERDDAP and PMEL all lay a variable along a dimension of samples, and
+label its values with a time, a position, a depth and a name. Each label is brought to the variable's shape.
 """
 
 from __future__ import annotations

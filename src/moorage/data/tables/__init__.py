@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from moorage.data.request import Request
@@ -71,7 +70,7 @@ def write_table(
 ) -> None:
     """Write a plain CSV, in which no text can pass for a spreadsheet formula.
 
-    `table.attrs["error"]`, a standard deviation or a mapping of them by column, becomes a first line `# error:`.
+    `table.attrs["error"]`, a standard deviation or one by column, becomes a first line `# error:`.
     """
     comment = error_line(table.attrs.get("error"))
 

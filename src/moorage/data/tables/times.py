@@ -90,7 +90,8 @@ def _in_utc(times: np.ndarray, heading: str) -> np.ndarray:
         return times
     if short[0] not in _ZONE_HOURS:
         raise InputError(
-            f"the time zone {short[0]} may be one of several; write its offset in the heading, as in 'time (UTC-06:00)'"
+            f"the time zone {short[0]} may be one of several; "
+            "write its offset in the heading, as in 'time (UTC-06:00)'"
         )
     return times - np.timedelta64(_ZONE_HOURS[short[0]], "h")
 
