@@ -1,69 +1,80 @@
 """The compiled loops against plain statements of what they compute."""
 
-from itertools import product
-
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from moorage.cleaning import chain, kernels
+from moorage.cleaning import chain, rows
+from moorage.cleaning.quantiles import quantiles
+
+SEEDS = st.integers(0, 10**6)
 
 
-@given(st.integers(0, 10**6))
-def test_trust_is_the_posterior_over_every_path_of_the_chain(seed):
-    rng, rows = np.random.default_rng(seed), 5
-    values = rng.normal(0, 2, (rows, 1)).astype(np.float32)
-    scale, link, gap, false = rng.uniform(0.2, 0.95, (4, rows)).astype(np.float32)
-    link[0], gap[0], false = 0, scale[0], false / 10
-
-    def likelihood(good):
-        total, r = 1.0, values[:, 0]
-        for i in range(rows):
-            alone, expected = stats.t.pdf(r[i], 5, scale=scale[i]), link[i] * r[i - 1]
-            linked = (
-                stats.t.pdf(r[i], 5, expected, gap[i] + chain.GROWTH * abs(expected)) + chain.FRONT * alone
-            )
-            stay = chain.RUN * link[i] ** 4
-            if i == 0 or good[i - 1]:
-                total *= linked if good[i] else false[i]
-            else:
-                total *= (1 - stay) * alone if good[i] else (1 - stay) * false[i] + stay * linked
-        return total
-
-    paths = np.array(list(product([0, 1], repeat=rows)))
-    posterior = np.average(paths, axis=0, weights=[likelihood(path) for path in paths])
-
-    trust, pull, ones = np.empty_like(values), np.empty_like(values), np.ones(1, np.float32)
-    shared = (values, np.zeros_like(values), false[:, None].copy())
-    last = chain.judge_forward(
-        *shared, np.stack([scale, link, gap, 0 * gap, 0 * gap]), ones, ones, trust, pull
-    )
-    chain.judge_backward(*shared, scale, ones, last, trust, pull)
-    np.testing.assert_allclose(trust[:, 0], np.minimum(1.05 * posterior, 1), atol=1e-3)
+def predict(values, link, odds=0.0, noise=0.0, volatility=0.0):
+    by_step = np.array([link, odds + 0 * link, noise + 0 * link], "f")
+    out = np.empty((len(values), chain.PARTS, 1), "f")
+    chain.predict(values[:, None].astype("f"), by_step, np.ones((3, 1), "f"), np.float32(volatility), out)
+    return out[..., 0].T
 
 
-@given(st.integers(0, 10**6))
-def test_a_gap_is_filled_with_the_gaussian_conditional_mean(seed):
-    rng, rows = np.random.default_rng(seed), 7
-    values, known = rng.standard_normal((rows, 1)).astype(np.float32), rng.random(rows) < 0.6
-    link = np.r_[0, rng.uniform(0.3, 0.95, rows - 1)].astype(np.float32)
+@given(SEEDS)
+def test_with_no_faults_a_prediction_is_the_gaussian_conditional_on_all_other_values(seed):
+    rng = np.random.default_rng(seed)
+    values, link = rng.standard_normal(7), np.r_[0, rng.uniform(0.3, 0.95, 6)]
+    values[rng.random(7) < 0.4] = np.nan
     along = np.cumsum(np.log(np.r_[1, link[1:]]))
     covariance = np.exp(-np.abs(along[:, None] - along))
-    expected = covariance[:, known] @ np.linalg.solve(covariance[np.ix_(known, known)], values[known])
+    found = predict(values, link)
+    for i in range(7):
+        others = ~np.isnan(values) & (np.arange(7) != i)
+        weights = np.linalg.solve(covariance[np.ix_(others, others)], covariance[others, i])
+        expected = [weights @ values[others], 1 - weights @ covariance[others, i]]
+        np.testing.assert_allclose(found[[chain.MEAN, chain.UNEXPLAINED], i], expected, atol=1e-4)
 
-    out = np.empty_like(values)
-    chain.repair(values, 0 * values, known[:, None].astype(np.float32), link, np.empty_like(values), out)
-    np.testing.assert_allclose(out, expected, atol=1e-4)
+
+@given(SEEDS)
+def test_the_last_value_is_predicted_by_the_stated_filter(seed):
+    rng = np.random.default_rng(seed)
+    values, link, (odds, noise, volatility) = (
+        rng.normal(0, 2, 6),
+        np.r_[0, rng.uniform(0.3, 0.99, 5)],
+        rng.uniform(0.01, 0.3, 3),
+    )
+    m = u = h = 0.0
+    for z, rho in zip(values, link, strict=True):
+        m, u, h = predicted = rho * m, 1 - rho**2 * (1 - u), rho**2 * h
+        likelihood = stats.t.pdf(z, 3, m, np.sqrt((u + h + noise) / 3))
+        p, e = likelihood / (likelihood + odds), z - m
+        m, u, h = m + p * e, (1 - p) * u, (1 - p) * h + p**2 * (1 - p + volatility) * e**2
+    np.testing.assert_allclose(predict(values, link, odds, noise, volatility)[:3, -1], predicted, atol=1e-3)
 
 
-@given(st.integers(0, 10**6), st.integers(1, 20))
-def test_median_and_spread_match_numpy(seed, half):
-    block = np.random.default_rng(seed).standard_cauchy((6, 2 * half + 3)).astype(np.float32)
-    block[:, :2] = np.nan
-    centre, spread, _ = kernels.describe_rows(block, np.sort(block, axis=1))
-    np.testing.assert_array_equal(centre, np.nanmedian(block, axis=1))
-    deviation = stats.median_abs_deviation(block, axis=1, nan_policy="omit")
-    np.testing.assert_allclose(spread, 1.48 * deviation, rtol=1e-4)
-    rows = block[:, 2:].copy()
-    np.testing.assert_array_equal(kernels.median_of_five(rows)[2], np.median(rows[:5], axis=0))
+def test_a_spike_does_not_mislead_its_neighbours_and_a_steepening_front_is_followed():
+    link = np.r_[0, np.full(19, 0.999)]
+    spiked, front = np.where(np.arange(20) == 9, 3.0, 0.2), 2 * np.exp(-np.arange(20) / 4)
+    found = predict(spiked, link, 0.05, volatility=0.4)
+    assert np.flatnonzero(found[chain.LIKELIHOOD] < 0.05).tolist() == [9]
+    np.testing.assert_allclose(found[chain.MEAN], 0.2, atol=0.005)
+    assert predict(front, link, 0.05, volatility=0.4)[chain.LIKELIHOOD].min() > 0.05
+
+
+@given(SEEDS)
+def test_squared_steps_leave_out_doubt_and_repeats(seed):
+    rng = np.random.default_rng(seed)
+    values, (residuals, trust) = rng.integers(3, size=(4, 9)).astype("f"), rng.random((2, 4, 9), "f")
+    found = np.zeros((3, 4), "f")
+    rows.squared_steps(values, residuals, trust, 0, 1, found)
+    pairs = trust[:, 1:] * trust[:, :-1]
+    weights = pairs * (np.diff(values) != 0)
+    np.testing.assert_allclose(
+        found, np.sum([weights * np.diff(residuals) ** 2, weights, pairs], axis=2), atol=1e-5
+    )
+
+
+@given(SEEDS, st.sampled_from([0, 0.25, 0.5, 0.954, 1]))
+def test_quantiles_match_numpy(seed, level):
+    rng = np.random.default_rng(seed)
+    block = rng.standard_cauchy((6, 11)).astype("f")
+    block[:, 1:][rng.random((6, 10)) < 0.3] = np.nan
+    assert quantiles(block, level) == [np.nanquantile(block, level, method="nearest")]

@@ -30,7 +30,7 @@ class Extremes:
             self.count[cells] += np.count_nonzero(values == values, axis=0)
 
     def split(self, order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Of the cells in `order`: the matrix's rows, the constant cells (as filled land), and their values."""
+        """Of the cells in `order`: the matrix's rows, the constant cells, and their values."""
         seen = ~np.isnan(self.low[order])
         constant = ((self.low == self.high) & (self.count >= FEWEST_VALUES))[order]
         if np.count_nonzero(seen & ~constant) < FEWEST_ROWS:

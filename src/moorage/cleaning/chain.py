@@ -1,206 +1,107 @@
-"""Judging each value beside its neighbour in the row before.
+"""Predicting each value from its neighbours along one axis, when some of them are false or missing.
 
-Successive rows are mostly adjacent cells, whose residuals nearly agree. A jump between them means that
-one is false, and a run of rows between two jumps may be false together. So along the rows, "good" and
-"false" form a hidden Markov chain. Where two rows are not alike, their link says nothing.
+Along the axis, true standardised residuals form a Gaussian AR(1) chain, z[i] = ρ z[i-1] + √(1 - ρ²) ε. A
+filter carries their mean m, the share u of their variance that is unexplained, and an extra variance h:
+
+    predict   m ← ρ m,   u ← 1 - ρ² (1 - u),   h ← ρ² h
+    weigh     e = z - m,   L = t₃(e; u + h + noise),   p = L / (L + odds)
+    update    m ← m + p e,   u ← (1 - p) u,   h ← (1 - p) h + p² (1 - p + volatility) e²
+
+Here t₃ is Student's density with three degrees of freedom and the variance given, `odds` is the density of
+false values over the share of true ones, and p is the chance that the value is true. A gap has p = 0. This is
+probabilistic data association (Bar-Shalom and Tse 1975), with an ARCH term (Engle 1982) so that the filter
+follows steepening gradients. The second factor of p keeps it from locking on to a lasting fault.
+
+One filter runs each way, and their predictions are joined as in a two-filter smoother (Fraser and Potter
+1969). No value has a say in its own prediction. With no odds, the result is the exact Gaussian conditional
+mean.
+
+Many chains run side by side, as *lanes*, so that the loops are vectorised.
 """
 
 import numpy as np
 
 from moorage.blocks.compiled import compiled
-from moorage.cleaning.kernels import ONE, SURELY_FALSE, ZERO
 
-T5_PEAK = np.float32(0.3796)  # Student's t density at zero, with 5 degrees of freedom
-REACH = np.float32(12)  # a false offset, such as a drift, lies within this many scales
-RUN = np.float32(0.85)  # the chance that the neighbour of a false value shares its offset
-FRONT = np.float32(0.01)  # the chance that two good neighbours disagree all the same
-GROWTH = np.float32(0.2)  # a link loosens by this share of the residual, so true extremes may be rough
-FIFTH, TINY = np.float32(0.2), np.float32(1e-30)
+# The parts of a prediction: m, u, h and L.
+MEAN, UNEXPLAINED, EXTRA, LIKELIHOOD = range(4)
+PARTS = 4
+# The parameters of a chain. Each is a step's factor times a lane's. `LINK` is ρ to the step before.
+LINK, ODDS, NOISE = range(3)
 
-
-@compiled
-def _tail(z: np.float32) -> np.float32:
-    return ONE / (ONE + FIFTH * z * z)
+ZERO, ONE, TINY = np.float32(0), np.float32(1), np.float32(1e-30)
+STUDENT_PEAK = np.float32(2 / np.pi)
+ONE_SIDED = np.float32(0.05)  # the chance that a value follows the neighbours on one side only, as at a front
 
 
 @compiled
-def _density(residual: np.float32, scale: np.float32) -> np.float32:
-    """Student's t, with one division."""
-    inverse = ONE / (scale * scale + FIFTH * residual * residual)
-    tail = scale * scale * inverse
-    return T5_PEAK * scale * inverse * tail * tail
-
-
-@compiled
-def link_rows(
-    values: np.ndarray,
-    fitted: np.ndarray,
-    trust: np.ndarray,
-    likeness: np.ndarray,
-    gap: np.ndarray,
-    least: np.float32,
+def predict(
+    residuals: np.ndarray, by_step: np.ndarray, by_lane: np.ndarray, volatility: np.float32, out: np.ndarray
 ) -> None:
-    """Refine each row's `likeness` to the row before, and the scale `gap` of what that leaves unexplained."""
-    for i in range(1, len(values)):
-        total, product, squares = ZERO, ZERO, TINY
-        sharpness, link = ONE / gap[i], likeness[i]
-        for t in range(values.shape[1]):
-            before, here = values[i - 1, t] - fitted[i - 1, t], values[i, t] - fitted[i, t]
-            tail = _tail((here - link * before) * sharpness)
-            w = trust[i - 1, t] * trust[i, t] * tail * tail * tail
-            total += w
-            product += w * before * here
-            squares += w * (before * before + here * here)
-        if total > 1.5:
-            likeness[i] = min(max(2 * product / squares, 0), 0.999)
-            # The weights favour close pairs, and so about halve the variance.
-            gap[i] = max(np.sqrt(0.9 * (1 - likeness[i] ** 2) * squares / total), least)
+    """Fill `out` (steps, PARTS, lanes) from `residuals` (steps, lanes), in which NaN is a gap.
 
-
-@compiled
-def judge_forward(
-    values: np.ndarray,
-    fitted: np.ndarray,
-    odds: np.ndarray,
-    by_row: np.ndarray,
-    snapshot_odds: np.ndarray,
-    snapshot_spread: np.ndarray,
-    if_good: np.ndarray,
-    if_false: np.ndarray,
-) -> np.ndarray:
-    """Fill in the chance that the row before is good, `if_good` or `if_false` is each value.
-
-    Returns the chance that the last row's values are good.
+    The parameters are `by_step` (3, steps) and `by_lane` (3, lanes). The first step's link must be 0.
     """
-    good = np.ones(values.shape[1], np.float32)
-    for i in range(len(values)):
-        j = max(i - 1, 0)
-        scale, link, gap, offset, skew = by_row[0, i], by_row[1, i], by_row[2, i], by_row[3, i], by_row[4, i]
-        run = RUN * link * link * link * link
-        for t in range(values.shape[1]):
-            residual, expected = values[i, t] - fitted[i, t], link * (values[j, t] - fitted[j, t])
-            level = skew * abs(fitted[i, t])
-            alone = _density(residual, (scale + level) * snapshot_spread[t])
-            loose = gap + (GROWTH + skew) * abs(expected) + np.float32(0.3) * level
-            linked = _density(residual - expected, loose * snapshot_spread[t]) + FRONT * alone
-            false = (odds[i, t] + offset) * snapshot_odds[t]
-            stay = run if odds[j, t] < SURELY_FALSE else ZERO
-            good_good, good_false = good[t] * linked, good[t] * false
-            now_good = good_good + (ONE - good[t]) * (ONE - stay) * alone + TINY
-            now_false = good_false + (ONE - good[t]) * ((ONE - stay) * false + stay * linked) + TINY
-            if_good[i, t], if_false[i, t] = good_good / now_good, good_false / now_false
-            good[t] = now_good / (now_good + now_false)
-    return good
+    steps, lanes = residuals.shape
+    state, behind = np.zeros((PARTS, lanes), np.float32), np.zeros((PARTS, lanes), np.float32)
+    for i in range(steps):
+        link, odds, noise = by_step[LINK, i], by_step[ODDS, i], by_step[NOISE, i]
+        _filter(residuals[i], link, odds, noise, by_lane, volatility, state, out[i])
+    for i in range(steps - 1, -1, -1):
+        link, odds, noise = by_step[LINK, (i + 1) % steps], by_step[ODDS, i], by_step[NOISE, i]
+        _filter(residuals[i], link, odds, noise, by_lane, volatility, state, behind)
+        _join(residuals[i], noise, by_lane, behind, out[i])
 
 
 @compiled
-def judge_backward(
-    values: np.ndarray,
-    fitted: np.ndarray,
-    odds: np.ndarray,
-    scale: np.ndarray,
-    snapshot_spread: np.ndarray,
-    good: np.ndarray,
-    trust: np.ndarray,
-    pull: np.ndarray,
-) -> np.ndarray:
-    """Turn the forward pass's arrays into `trust`, and `pull`, the bounded residual that the fit follows.
-
-    Returns each row's sums of trust, of regression weight, of weighted z², and of doubt within reach.
-    """
-    sums = np.empty((4, len(values)), np.float32)
-    narrow, before = ONE / snapshot_spread, np.empty_like(good)
-    for i in range(len(values) - 1, -1, -1):
-        for t in range(len(good)):
-            before[t] = good[t] * trust[i, t] + (ONE - good[t]) * pull[i, t]
-        sums[:, i] = _settle_row(values[i], fitted[i], odds[i], scale[i], narrow, good, trust[i], pull[i])
-        good, before = before, good
-    return sums
-
-
-@compiled
-def _settle_row(
-    values: np.ndarray,
-    fitted: np.ndarray,
-    odds: np.ndarray,
-    scale: np.float32,
-    narrow: np.ndarray,
-    good: np.ndarray,
-    trust: np.ndarray,
-    pull: np.ndarray,
-) -> tuple:
-    sharpness, reach = ONE / scale, REACH * scale
-    trusted, weight, squares, close = ZERO, ZERO, ZERO, ZERO
-    for t in range(len(values)):
-        present, residual = np.float32(odds[t] < SURELY_FALSE), values[t] - fitted[t]
-        # A slight doubt is no doubt, so that a clean value stays exactly as it is.
-        p = present * min(good[t] * np.float32(1.05), ONE)
-        z = residual * sharpness * narrow[t]
-        w = p * np.float32(1.2) * _tail(z)
-        trust[t], pull[t] = p, w * residual
-        trusted += p
-        weight += w
-        squares += w * z * z
-        close += (present - p) * np.float32(abs(residual) < reach)
-    return trusted, weight, squares, close
-
-
-@compiled
-def repair(
-    values: np.ndarray,
-    fitted: np.ndarray,
-    trust: np.ndarray,
-    likeness: np.ndarray,
-    known: np.ndarray,
-    out: np.ndarray,
-) -> float:
-    """Each value as far as it is trusted; for the rest, the fit plus what the rows on both sides add.
-
-    `known` is room to work in. Returns how many values were guessed with no help from either side.
-    """
-    guess, guess_known = np.zeros(values.shape[1], np.float32), np.zeros(values.shape[1], np.float32)
-    for i in range(len(values)):
-        for t in range(len(guess)):
-            out[i, t], known[i, t] = guess[t], guess_known[t]
-        _pass_on(values[i], fitted[i], trust[i], likeness[(i + 1) % len(values)], guess, guess_known)
-    blind = 0.0
-    for i in range(len(values) - 1, -1, -1):
-        blind += float(_mend_row(values[i], fitted[i], trust[i], known[i], guess, guess_known, out[i]))
-        _pass_on(values[i], fitted[i], trust[i], likeness[i], guess, guess_known)
-    return blind
-
-
-@compiled
-def _pass_on(
-    values: np.ndarray,
-    fitted: np.ndarray,
-    trust: np.ndarray,
+def _filter(
+    residuals: np.ndarray,
     link: np.float32,
-    guess: np.ndarray,
-    known: np.ndarray,
+    odds: np.float32,
+    noise: np.float32,
+    by_lane: np.ndarray,
+    volatility: np.float32,
+    state: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Carry the guess of the residuals, and the share of their variance that it explains, to the next row."""
-    for t in range(len(values)):
-        p = trust[t]
-        guess[t] = link * (p * (values[t] - fitted[t]) + (ONE - p) * guess[t])
-        known[t] = link * link * (p + (ONE - p) * known[t])
+    """One step: write the prediction to `out`, and let `state` take in the values."""
+    for t in range(len(residuals)):
+        rho = link * by_lane[LINK, t]
+        mean, extra = rho * state[MEAN, t], rho * rho * state[EXTRA, t]
+        unexplained = ONE - rho * rho * (ONE - state[UNEXPLAINED, t])
+        present = residuals[t] == residuals[t]
+        error = residuals[t] - mean if present else ZERO
+        likelihood = _student(error, unexplained + extra + noise * by_lane[NOISE, t])
+        good = likelihood / (likelihood + odds * by_lane[ODDS, t]) if present else ZERO
+        bad = ONE - good
+        out[MEAN, t], out[UNEXPLAINED, t], out[EXTRA, t], out[LIKELIHOOD, t] = (
+            mean,
+            unexplained,
+            extra,
+            likelihood,
+        )
+        state[MEAN, t], state[UNEXPLAINED, t] = mean + good * error, bad * unexplained
+        state[EXTRA, t] = bad * extra + good * good * (bad + volatility) * error * error
 
 
 @compiled
-def _mend_row(
-    values: np.ndarray,
-    fitted: np.ndarray,
-    trust: np.ndarray,
-    out_known: np.ndarray,
-    guess: np.ndarray,
-    known: np.ndarray,
-    out: np.ndarray,
-) -> np.float32:
-    """Join the guess from above, which `out` holds, with that from below."""
-    blind = ZERO
-    for t in range(len(values)):
-        above, below = ONE - out_known[t], ONE - known[t]
-        borrowed = (below * out[t] + above * guess[t]) / (above + below - above * below)
-        out[t] = trust[t] * values[t] + (ONE - trust[t]) * (fitted[t] + borrowed)
-        blind += (ONE - trust[t]) * above * below
-    return blind
+def _join(
+    residuals: np.ndarray, noise: np.float32, by_lane: np.ndarray, other: np.ndarray, out: np.ndarray
+) -> None:
+    """Improve the prediction `out` by the `other` side's: 1/u = 1/u₁ + 1/u₂ - 1, and m/u = m₁/u₁ + m₂/u₂."""
+    for t in range(len(residuals)):
+        first, second = out[UNEXPLAINED, t], other[UNEXPLAINED, t]
+        total = ONE / (first + second - first * second)
+        mine, theirs = second * total, first * total
+        mean, unexplained = mine * out[MEAN, t] + theirs * other[MEAN, t], first * mine
+        extra = mine * mine * out[EXTRA, t] + theirs * theirs * other[EXTRA, t]
+        error = residuals[t] - mean if residuals[t] == residuals[t] else ZERO
+        both = _student(error, unexplained + extra + noise * by_lane[NOISE, t])
+        out[MEAN, t], out[UNEXPLAINED, t], out[EXTRA, t] = mean, unexplained, extra
+        out[LIKELIHOOD, t] = both + ONE_SIDED * (out[LIKELIHOOD, t] + other[LIKELIHOOD, t])
+
+
+@compiled
+def _student(error: np.float32, variance: np.float32) -> np.float32:
+    share = variance / (variance + error * error)
+    return STUDENT_PEAK * share * share / np.sqrt(variance) + TINY

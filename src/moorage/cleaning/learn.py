@@ -1,114 +1,129 @@
-"""Learning a `FaultModel` from a sample of rows, by alternating judgement and power steps."""
+"""Learning a layer's `Model` from a sample of its rows, by alternating rounds of `fit` with power steps."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from moorage.blocks.passes import map_threads
-from moorage.cleaning import kernels
-from moorage.cleaning.faults import FIRST_RATE, LEAST_RATE, SURVEYED_VALUES, FaultModel
-from moorage.cleaning.rows import CLEAN, SETTLED, Rows
+from moorage.cleaning.fit import Fit, fit_to_neighbours
+from moorage.cleaning.model import Model
+from moorage.cleaning.quantiles import (
+    SIGMAS_A_MEDIAN,
+    SIGMAS_A_QUARTILE,
+    nonzero_sizes,
+    quantiles,
+    some_of,
+)
+from moorage.cleaning.settings import Fitting
+from moorage.linalg.gaps import row_quantiles
 
-# Growing the rank slowly lets a fault stand out before there is a pattern to spare for it.
-RANKS = (0, 2, 4, 8, 12, 16, 24, 32)
-ROUNDS_A_RANK = 6
-BLOCK_VALUES, BLOCK_ROWS = 2**17, 64
+RANGE_LEVELS = (0.002, 0.998)  # false values are taken to be uniform between these quantiles
+WIDEST_RANGE = 10  # interquartile ranges; gross faults must not thin out the density of moderate ones
+REPEATS_A_LEVEL = 20  # values that repeat this often were rounded
+LEAST_ANOMALY = 0.01  # of a cell's variance
+MOST_VARIANCE = 4  # times the cells' top decile; the few rows that cleaning failed on must not count for more
+MOST_SCALE = 2  # times the median; a noisier cell is weighed down, so that it earns no pattern of its own
+NO_GAPS_POWER_STEPS = 2
 
 
-def learn_faults(sample: np.ndarray, rng: np.random.Generator, clean: bool) -> tuple[FaultModel, list[Rows]]:
-    """The fault model of a sample of rows, and those rows as it judges them."""
-    cells, snapshots = sample.shape
-    parts = np.array_split(sample, max(1, min(sample.size // BLOCK_VALUES, cells // BLOCK_ROWS)))
-    model = replace(FaultModel.first_guess(sample), trusting=not clean)
-    blocks = map_threads(partial(Rows, model=model), parts)
-    model = replace(model, usual_spread=float(np.median(_scales(blocks))))
-    # Errors this far below the field's own variation cannot matter.
-    least_scale = max(0.01 * float(np.quantile(_scales(blocks), 0.75)), model.least_scale)
+def learn_to_judge(sample: np.ndarray, harmonics: np.ndarray, settings: Fitting) -> Fit:
+    """The sample's fit, whose `model` can judge the layer's other rows. `harmonics` are orthonormal."""
+    model, span, rounding = _first_model(sample, settings)
 
-    most = min(RANKS[-1], snapshots // 5, cells // 4)
-    basis = _orthonormal(rng.standard_normal((snapshots, most), np.float32))
-    strengths = np.zeros(most, np.float32)
-    stride = max(1, sample.size // (2 * SURVEYED_VALUES))
-    for rank in sorted({min(rank, most) for rank in RANKS}):
-        for turn in range(ROUNDS_A_RANK):
-            typical = float(np.median(_scales(blocks)))
-            model = model.with_patterns(basis[:, :rank], strengths[:rank])
-            model = replace(model, least_scale=max(least_scale, typical / 4))
-            tracked = np.ascontiguousarray(basis[:, : 2 * rank + 8])
-            results = map_threads(
-                partial(_round, model=model, tracked=tracked, typical=typical, stride=stride), blocks
-            )
-            change, by_bin, by_snapshot, power, say = (
-                np.sum(part, axis=0) for part in zip(*results, strict=True)
-            )
-            # Until the fit is good, faults can hide in its errors: assume that there are many.
-            model = model.with_tallies(by_bin, by_snapshot, FIRST_RATE if rank < most / 2 else LEAST_RATE)
-            if most:
-                basis[:, : power.shape[1]], strengths[: power.shape[1]] = _strongest_first(power / say)
-            if rank == turn == 0 and model.repeated().any():
-                blocks = map_threads(partial(Rows, model=model), parts)
-            elif change / cells < 3 * SETTLED and (turn or 0 < rank < most):
+    def odds(rate: float) -> float:
+        return rate / (1 - rate) / span
+
+    fit = fit_to_neighbours(sample, replace(model, odds=odds(settings.first_rate)))
+    without_patterns = fit.repaired.copy()
+    for rank in _ranks(sample, settings):
+        for _ in range(settings.pattern_rounds):
+            model = _improved(fit.model, fit.repaired, fit.cells.scale, harmonics, rounding)
+            least = settings.first_rate / 2 if 2 * rank < len(model.strengths) else np.finfo(np.float32).eps
+            fit.model = replace(model, odds=odds(float(np.clip(fit.doubt(), least, settings.most_rate))))
+            change = fit.refit(rank)
+            fit.judge()
+            if change < settings.settled:
                 break
-        if rank >= most / 2 and sum(rows.trusted.sum() for rows in blocks) > (1 - 4 * CLEAN) * sample.size:
-            break  # more patterns would have next to nothing to mend
-    model = model.with_patterns(basis, strengths)
-    map_threads(partial(_refit, model=model), blocks)
-    return model, blocks
+    gain = np.sqrt(np.square(fit.repaired - without_patterns).mean())
+    fit.model = replace(fit.model, needs_patterns=bool(gain > settings.tolerance * fit.model.anomaly))
+    return fit
 
 
-def _refit(rows: Rows, model: FaultModel) -> float:
-    rows.use(model)
-    rows.project(model.rank)
-    return rows.judge()
+def learn_to_fill(sample: np.ndarray, harmonics: np.ndarray, settings: Fitting) -> Model:
+    """A model that trusts every value, and fills gaps."""
+    model, _, rounding = _first_model(sample, settings)
+    if not np.isnan(sample).any():
+        for _ in range(NO_GAPS_POWER_STEPS):
+            model = _improved(model, sample, sample.std(axis=1), harmonics, rounding)
+        return model
+    fit = fit_to_neighbours(sample, model)
+    for rank in _ranks(sample, settings):
+        for _ in range(settings.pattern_rounds):
+            fit.model = _improved(fit.model, fit.repaired, fit.cells.scale, harmonics, rounding)
+            change = fit.refit(rank)
+            fit.judge(both_axes=True)
+            if change < settings.settled:
+                break
+    return fit.model
 
 
-def _round(rows: Rows, model: FaultModel, tracked: np.ndarray, typical: float, stride: int) -> tuple:
-    """One round on one block: its change, its tallies, and its part of a power step on `tracked`."""
-    change = _refit(rows, model) * len(rows.scale)
-    by_bin = kernels.tally_faults(
-        rows.bins, rows.values, rows.fitted, rows.trust, rows.judged_scale, model.width, stride
+def anomaly_variances(departures: np.ndarray, harmonics: np.ndarray) -> tuple[np.ndarray, float]:
+    """What `harmonics` leave of each centred row's variance; and the most that a row should count for."""
+    total, seasonal = np.vecdot(departures, departures), departures @ harmonics
+    left = np.maximum(total - np.vecdot(seasonal, seasonal), LEAST_ANOMALY * total) / departures.shape[1]
+    return left, MOST_VARIANCE * quantiles(left, 0.9)[0] or np.inf
+
+
+def _ranks(sample: np.ndarray, settings: Fitting) -> list[int]:
+    most = min(sample.shape[1] // settings.snapshots_a_pattern, len(sample) // settings.cells_a_pattern)
+    return sorted({min(rank, most) for rank in settings.ranks})
+
+
+def _first_model(sample: np.ndarray, settings: Fitting) -> tuple[Model, float, float]:
+    """A trusting model with random patterns, the range of the values, and their step of rounding."""
+    times = some_of(sample.shape[1] - 1, settings.settling_snapshots)
+    values = sample[:, times]
+    departures = values - row_quantiles(values, 0.5)[:, None]
+    spread = SIGMAS_A_MEDIAN * quantiles(nonzero_sizes(departures), 0.5)[0] or 1.0
+    across, along = (
+        SIGMAS_A_QUARTILE * quantiles(nonzero_sizes(steps), 0.25)[0] or np.inf
+        for steps in (np.diff(departures, axis=0), sample[:, times + 1] - values)
     )
-    tallies = rows.by_snapshot()
-    doubted = np.flatnonzero(tallies[1] < 0.7 * (1 - rows.doubt()) * tallies[0])
-    residuals = (rows.values[:, doubted] - rows.fitted[:, doubted]) * (rows.bins[:, doubted] != kernels.GAP)
-    rows.move()
-    coefficients = rows.fitted @ tracked
-    noisiness = np.zeros(len(tracked), np.float32)
-    noisiness[doubted] = _noisiness(residuals, coefficients[:, : min(len(coefficients) // 6, 16)])
-    # A cell that is all noise must not earn a pattern of its own.
-    say = np.minimum(1, 2 * typical / rows.scale) ** 2
+    # Adjacent cells are preferred, since only they expose a fault that lasts.
+    along_time = across > settings.close_neighbours * spread and along < settings.closer_in_time * across
+
+    levels = np.unique(values[values == values])
+    rounding = quantiles(np.diff(levels), 0.5)[0] if REPEATS_A_LEVEL * len(levels) < values.size else 0.0
+    low, high, lower, upper = quantiles(values, *RANGE_LEVELS, 0.25, 0.75)
+    span = max(min(high - low, WIDEST_RANGE * max(upper - lower, spread)), spread)
+    patterns = np.random.default_rng(0).standard_normal(
+        (sample.shape[1], _ranks(sample, settings)[-1]), np.float32
+    )
+    negligible = max(settings.first_negligible * spread, rounding / 2)
     return (
-        change,
-        by_bin,
-        np.vstack([tallies, noisiness]),
-        rows.fitted.T @ (coefficients * say[:, None]),
-        say.sum(),
+        Model(settings, spread, negligible, 0.0, along_time, len(sample), patterns=patterns),
+        span,
+        rounding,
     )
 
 
-def _noisiness(residuals: np.ndarray, maps: np.ndarray) -> np.ndarray:
-    """For each snapshot: negative if the field's own maps explain most of its residuals, else positive."""
-    if not residuals.size:
-        return np.zeros(residuals.shape[1])
-    explained = np.square(np.linalg.qr(maps)[0].T @ residuals).sum(axis=0)
-    return 0.6 - explained / np.square(residuals).sum(axis=0).clip(1e-30)
-
-
-def _scales(blocks: list[Rows]) -> np.ndarray:
-    return np.concatenate([rows.scale for rows in blocks])
-
-
-def _orthonormal(vectors: np.ndarray) -> np.ndarray:
-    """An orthonormal basis of `vectors` with their means removed."""
-    return np.linalg.qr(np.column_stack([np.ones(len(vectors), np.float32), vectors]))[0][:, 1:]
-
-
-def _strongest_first(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The directions of a power step, and their strengths."""
-    basis = _orthonormal(power)
-    reduced = (basis.T @ power).astype(float)
-    squares, turn = np.linalg.eigh(reduced @ reduced.T)
-    return basis @ turn[:, ::-1], np.sqrt(squares[::-1].clip(0))
+def _improved(
+    model: Model, repaired: np.ndarray, scale: np.ndarray, harmonics: np.ndarray, rounding: float
+) -> Model:
+    """The model after one step of subspace iteration towards the EOFs of `repaired`."""
+    departures = repaired - repaired.mean(axis=1, keepdims=True)
+    anomaly = float(np.sqrt(np.minimum(*anomaly_variances(departures, harmonics)).mean())) or model.spread
+    most = MOST_SCALE * quantiles(scale, 0.5)[0] or 1.0
+    weight = most / np.maximum(scale, most)
+    departures *= weight[:, None]
+    basis = np.linalg.qr(departures.T @ (departures @ model.patterns))[0]
+    coefficients = (departures @ basis).astype(float)
+    strengths, rotation = np.linalg.eigh(coefficients.T @ coefficients / (weight @ weight))
+    return replace(
+        model,
+        anomaly=anomaly,
+        negligible=max(model.settings.negligible * anomaly, rounding / 2),
+        patterns=basis @ rotation[:, ::-1].astype(np.float32),
+        strengths=strengths[::-1].clip(0).astype(np.float32),
+    )

@@ -1,54 +1,63 @@
-"""A first look at a block of rows, before any fit: where each lies, and how alike they are."""
+"""A first look at some rows, from quantiles alone, which holds even if two values in five are false."""
 
 import numpy as np
 
-from moorage.cleaning import kernels
-from moorage.cleaning.faults import FaultModel
+from moorage.cleaning.model import Cells, Model
+from moorage.cleaning.quantiles import (
+    SIGMAS_A_MEDIAN,
+    SIGMAS_A_QUARTILE,
+    nonzero_sizes,
+)
+from moorage.linalg.gaps import row_quantiles
 
-LONGEST_FAULT = 72  # a cell that stands apart from its neighbours for more snapshots than this is believed
-
-
-def is_smooth(block: np.ndarray, usual_spread: float) -> bool:
-    """Whether successive rows are closer to each other than they, or most cells, are over time."""
-    times = np.random.default_rng(0).integers(block.shape[1], size=(2, max(8, 4096 // len(block))))
-    across = np.abs(np.diff(block[:, times[0]], axis=0))
-    along = np.abs(block[:, times[0]] - block[:, times[1]])
-    across, along = np.sort(across[across > 0]), np.sort(along[along > 0])
-    if len(block) < 5 or not len(across) or not len(along):
-        return False
-    return bool(across[len(across) // 4] < 0.6 * max(along[len(along) // 4], usual_spread / 4))
-
-
-def describe(block: np.ndarray, bins: np.ndarray, model: FaultModel, lean: bool) -> tuple[np.ndarray, ...]:
-    """Each row's centre, spread, `apart`, and skew: one that rests on a floor varies more when high."""
-    repeated = model.repeated()
-    if repeated.any():
-        block = kernels.without_bins(block, bins, repeated)
-    centre, spread, skew = kernels.describe_rows(block, np.sort(block, axis=1))
-    if np.isfinite(model.floor):
-        # Noise on the floor must not pass for the cell's whole variation.
-        raised = np.maximum(block, model.floor)
-        _, spread, skew = kernels.describe_rows(raised, np.sort(raised, axis=1))
-    spread = np.maximum(spread, np.sort(spread)[3 * len(spread) // 4] / 2)
-    if lean:
-        return *_lean_on_neighbours(block, centre, spread), skew
-    return centre, spread, np.zeros(len(block), bool), skew
+LEAST_SCALE = 0.25  # of the layer's spread
+AGREEMENT = 0.1  # two departures that differ by less than this share of their size confirm each other
+TWO_SIGMAS = 0.954  # the share of a normal variable within them
+NEIGHBOURS = 7  # rows, of which three may mislead
+REACH = 2.5  # scales from the neighbours' centre, within which a value agrees with them
+OWN_WATERS = 0.15  # a cell with a smaller share of such values is truly apart, as a lake is from the sea
 
 
-def _lean_on_neighbours(block: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Most of a short row may be false. Then the values that agree with its neighbours are the good ones.
+def first_guess(values: np.ndarray, model: Model) -> Cells:
+    centre = np.nan_to_num(row_quantiles(values, 0.5))
+    scale = _robust_scale(values - centre[:, None], model)
+    # Most of a short row may be false. Then its good values are those that agree with its neighbours'.
+    leaning = np.zeros(len(values), bool)
+    if model.odds and not model.along_time and values.shape[1] < model.settings.short_record:
+        usual = _running_median(scale)
+        agrees = np.abs(values - _running_median(centre)[:, None]) < REACH * usual[:, None]
+        leaning = agrees.mean(axis=1) > OWN_WATERS
+        centre = np.where(leaning, row_quantiles(np.where(agrees, values, np.nan), 0.5), centre)
+        scale = np.where(leaning, usual, scale)
 
-    Also returns the rows that are truly apart from their neighbours, as a lake is from the sea.
-    """
-    near, usual = kernels.median_of_five(np.column_stack([centre, spread])).T
-    apart = np.abs(centre - near) > 3 * usual
-    low, high = np.quantile(near, [0.05, 0.95])
-    for i in np.flatnonzero(apart):
-        agrees = np.abs(block[i] - near[i]) < 3 * usual[i]
-        in_range = abs(centre[i] - (low + high) / 2) <= high - low + 3 * usual[i]
-        credible = in_range and spread[i] <= 2 * usual[i]
-        longest = LONGEST_FAULT if agrees.mean() > 0.15 else LONGEST_FAULT / 2
-        outlasts = np.isfinite(block[i, ~agrees]).sum() >= longest
-        if not (credible and outlasts):
-            centre[i], apart[i] = np.median(block[i, agrees]) if agrees.any() else near[i], False
-    return centre, np.where(apart, spread, np.minimum(spread, 2 * usual)), apart
+    standardised = (values - centre[:, None]) / scale[:, None]
+    across, along = np.zeros((2, len(values)), np.float32)
+    if model.along_time:
+        along = _correlation(np.diff(standardised, axis=1))
+    else:
+        across[1:] = _correlation(np.diff(standardised, axis=0) * (values[1:] != values[:-1]))
+    if leaning.any():
+        across = np.where(leaning & np.roll(leaning, 1), np.maximum(across, _running_median(across)), across)
+    return Cells(centre, scale, across, along)
+
+
+def _robust_scale(departures: np.ndarray, model: Model) -> np.ndarray:
+    sizes, least = np.abs(departures), np.float32(LEAST_SCALE * model.spread)
+    scale = SIGMAS_A_MEDIAN * row_quantiles(sizes, 0.5)
+    # A cell that is mostly ice, or mostly dry, has no median departure. Take those that a neighbour confirms.
+    if len(resting := np.flatnonzero(scale < 2 * least)):
+        beside = departures[np.where(resting > 0, resting - 1, len(departures) > 1)]
+        confirmed = np.abs(departures[resting] - beside) < AGREEMENT * sizes[resting]
+        scale[resting] = np.fmax(scale[resting], row_quantiles(sizes[resting] * confirmed, TWO_SIGMAS) / 2)
+    return np.fmax(scale, least)
+
+
+def _correlation(steps: np.ndarray) -> np.ndarray:
+    """Of two standardised series, from their smallest differences, which are between good values."""
+    size = SIGMAS_A_QUARTILE * row_quantiles(nonzero_sizes(steps), 0.25)
+    return np.fmax(1 - size**2 / 2, 0)
+
+
+def _running_median(values: np.ndarray) -> np.ndarray:
+    padded = np.pad(values, NEIGHBOURS // 2, "reflect")
+    return row_quantiles(np.lib.stride_tricks.sliding_window_view(padded, NEIGHBOURS), 0.5)

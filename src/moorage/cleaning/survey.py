@@ -1,49 +1,101 @@
-"""Faults that agree with each other, and so must be found before any fit can learn them."""
-
-import warnings
+"""Faults that agree with each other, and so must be found before any fit can learn them as a pattern."""
 
 import numpy as np
 
-from moorage.cleaning.kernels import BINS, GAP, describe_rows
+from moorage.cleaning.quantiles import nonzero_sizes, quantiles, some_of
+from moorage.cleaning.settings import Evidence
+from moorage.linalg.gaps import row_quantiles
 
-REPEATED = 0.03  # one false value this common could be some cell's median
+NO_PLACEHOLDER = (np.inf, -np.inf)
+SURVEYED_VALUES = 2**16
+BINS = 256  # over the range of the values
+RANGE_LEVELS = (0.002, 0.998)
+SPIKE_BINS = 2  # on either side of a spike, into which noise may have spread it
+SPIKE_HEIGHT = 3  # times the highest bin that is no spike
+MOST_SPIKES = 3  # as in sea ice: open water, full cover, and a placeholder
+TAIL = 0.02  # a spike with a smaller share of the other values on one side is at the edge of their range
+INDEPENDENT = 0.7  # of its overall share, for a spike among neighbours that are far from it
+COHERENT = 0.3  # of the distance to the spike, for the usual step between neighbours
+DETACHED = 0.5  # of the range of the other values, between them and the spike
+FLAT = 0.01  # of the usual range of a snapshot's values
+BULK = (0.05, 0.95)  # of a snapshot's values
+ORDINARY = (0.15, 0.85)  # of the snapshots
+ABRUPT = 0.7  # of a false snapshot's distance from the ordinary, covered in one step
 
 
-def false_snapshots(rows: np.ndarray, has_floor: bool) -> np.ndarray:
-    """Snapshots that are one value everywhere, or far beyond any event, as in the wrong unit.
+def find_placeholder(sample: np.ndarray, evidence: Evidence) -> tuple[float, float]:
+    """The narrow range of a value that stands for "no data", such as zeros among temperatures.
 
-    Their cells agree with each other, so the fit would learn them as a pattern.
+    A true floor, such as ice or a dry spell, repeats too. But the field comes down to a floor, whereas a
+    placeholder appears whatever its neighbours are, or lies far from all other values.
     """
-    centre, spread, _ = describe_rows(rows, np.sort(rows, axis=1))
-    with warnings.catch_warnings(action="ignore"):  # of snapshots with no value
-        size = _quantiles(np.abs(rows.T - centre) / np.where(spread > 0, spread, np.nan), [0.5])[0]
-        low, high = _quantiles(rows.T, [0.05, 0.95])
-        far = size > max(4.5, 3 * np.nanquantile(size, 0.85))
-        flat = (high - low < 0.05 * np.nanmedian(high - low)) & (not has_floor)
-    return (far | flat) & (np.count_nonzero(np.isfinite(rows), axis=0) >= 8)
+    times = 1 + some_of(sample.shape[1] - 1, max(1, SURVEYED_VALUES // len(sample)))
+    values = sample[1:, times]
+    neighbours = (sample[:-1, times], sample[1:, times - 1])
+    for low, high in _spikes(values[values == values], evidence):
+        if _is_placeholder(values, neighbours, low, high):
+            return low, high
+    return NO_PLACEHOLDER
 
 
-def _quantiles(rows: np.ndarray, levels: list[float]) -> np.ndarray:
-    """Of each row, ignoring NaN; far quicker than `np.nanquantile` on many rows."""
-    last = np.count_nonzero(rows == rows, axis=1).clip(1) - 1
-    return np.take_along_axis(np.sort(rows, axis=1), np.rint(np.outer(last, levels)).astype(int), axis=1).T
+def _spikes(values: np.ndarray, evidence: Evidence) -> list[tuple[float, float]]:
+    """The ranges of the few values that are far commoner than all others."""
+    low, high = quantiles(values, *RANGE_LEVELS)
+    if not low < high:
+        return []
+    width = (high - low) / BINS
+    edges = low + width * (np.arange(-SPIKE_BINS, BINS + SPIKE_BINS + 2) - 0.5)
+    counts = np.histogram(values, edges)[0]
+    rest, peaks = counts.copy(), []
+    for _ in range(MOST_SPIKES):
+        peaks.append(int(rest.argmax()))
+        rest[max(0, peaks[-1] - SPIKE_BINS) : peaks[-1] + SPIKE_BINS + 1] = 0
+    spikes = []
+    for peak in peaks if rest.any() else ():
+        away = np.abs(np.arange(len(counts)) - peak)
+        ground = max(rest.max(), counts[(away > SPIKE_BINS) & (away <= 2 * SPIKE_BINS)].max())
+        near = np.flatnonzero((away <= SPIKE_BINS) & (counts > SPIKE_HEIGHT * ground))
+        if counts[near].sum() > evidence.placeholder_share * len(values):
+            low, high = float(edges[near[0]]), float(edges[near[-1] + 1])
+            lower, upper = quantiles(values[(low <= values) & (values <= high)], 0.25, 0.75)
+            spikes.append((lower, upper) if lower == upper else (low, high))
+    return spikes
 
 
-def explain_spike(bins: np.ndarray) -> tuple[np.ndarray, float]:
-    """If one value is far commoner than all others: the bins of a placeholder, or the last bin of a floor.
+def _is_placeholder(values: np.ndarray, neighbours: tuple[np.ndarray, ...], low: float, high: float) -> bool:
+    inside, outside = (low <= values) & (values <= high), (values < low) | (values > high)
+    bottom, top = quantiles(values[outside], TAIL, 1 - TAIL)
+    interior = bottom < low and high < top
+    # A cell that is always at this value is filled land, or the like, and says nothing either way.
+    varied = outside.any(axis=1, keepdims=True) & (inside | outside)
+    share, steps = inside[varied].mean(), []
+    independent = True
+    for other in neighbours:
+        distance = np.where((other < low) | (other > high), np.abs(other - low), np.nan)
+        usual = quantiles(distance, 0.5)[0]
+        far = varied & (distance >= usual)
+        independent &= bool(inside[far].sum() > INDEPENDENT * share * far.sum())
+        steps.append(quantiles(np.abs(values - other)[outside & (distance > 0)], 0.5)[0] / (usual or np.inf))
+    least, most = quantiles(values[outside], *RANGE_LEVELS)
+    detached = max(least - high, low - most) > DETACHED * (most - least)
+    return detached or (independent and (interior or min(steps) < COHERENT))
 
-    A placeholder, such as zeros among currents, comes whatever the values before and after, and looks
-    plausible too often for the residuals to expose it. A floor, such as ice or a dry spell, lasts.
-    """
-    shares = np.bincount(bins.ravel(), minlength=BINS + 1)[:BINS] / (bins != GAP).sum().clip(1)
-    peak = shares.argmax()
-    near = np.abs(np.arange(BINS) - peak) <= 2
-    rest = shares * ~near
-    spike = near & (shares > 3 * rest.max())
-    share, below = shares[spike].sum(), rest[:peak].sum() / (rest.sum() or 1)
-    inside, outside = np.append(spike, False)[bins], np.append(~spike, False)[bins]
-    between = outside[:, :-2] & outside[:, 2:] & (bins[:, 1:-1] != GAP)
-    lasts = inside[:, 1:-1][between].sum() <= 0.7 * share * between.sum()
-    is_placeholder = share > REPEATED and not lasts and 0.02 < below < 0.98
-    is_floor = share > REPEATED and lasts and below < 0.25
-    return spike & is_placeholder, np.flatnonzero(spike)[-1] if is_floor else -np.inf
+
+def find_false_snapshots(sample: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """Snapshots that are one odd value everywhere, or abruptly beyond all others, as in the wrong unit."""
+    maps = np.ascontiguousarray(sample.T)
+    enough = np.count_nonzero(maps == maps, axis=1) >= evidence.fewest_cells
+    low, high = (np.where(enough, row_quantiles(maps, level), np.nan) for level in BULK)
+    flat = high - low < FLAT * quantiles(nonzero_sizes(high - low), 0.5)[0]
+    # A dry day is flat too, but at a value that is common on other days.
+    for level in np.unique(low[flat]):
+        if np.mean(((low == level) | (high == level))[~flat]) > TAIL:
+            flat &= low != level
+
+    bottom, top = quantiles(low, ORDINARY[0])[0], quantiles(high, ORDINARY[1])[0]
+    middle = (low + high) / 2
+    beyond = (low > top + DETACHED * (top - bottom)) | (high < bottom - DETACHED * (top - bottom))
+    # An event passes through the values between, and so do the peaks of a skewed variable.
+    size = np.abs(middle - (top + bottom) / 2)
+    apart = beyond & (quantiles(size[~beyond], 1)[0] < (1 - ABRUPT) * size)
+    return flat | apart
