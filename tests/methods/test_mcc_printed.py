@@ -2,9 +2,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from matrices import fit_matrix, low_rank, problem_of, rebuilt
+from matrices import awkward_field, fit_matrix, low_rank, problem_of, rebuilt
 from mcc_transcription import laplacian, planted_field, rounds
 
+import moorage
 from moorage.errors import InputError
 from moorage.methods import mcc_rss, parse_options
 from moorage.methods.regression import find_scaling
@@ -227,3 +228,14 @@ def test_the_objective_improves_though_no_sensor_moves():
     history = fit_matrix("mse_rss", low_rank(noise=0.3), **options).history
     assert history["objective"][-1] > 0.5 * history["objective"][0] < 0
     assert history["moved"][-1] == 0
+
+
+def test_a_field_outside_memory_gives_the_same_design(monkeypatch):
+    field, options = awkward_field(), {"solver": "printed", "max_iter": 6, "tol": 0}
+    expected = moorage.fit(field, 5, "mcc_rss", options=options)
+    monkeypatch.setattr("moorage.field.matrix.LOAD_VALUES", 0)
+    design = moorage.fit(field.chunk(time=12), 5, "mcc_rss", options=options)
+    assert list(design.sensors.index) == list(expected.sensors.index)
+    np.testing.assert_allclose(design.history.objective, expected.history.objective, rtol=1e-5)
+    with pytest.raises(InputError, match="fits in memory"):
+        moorage.fit(field.chunk(time=12), 5, "mcc_rss", options={"normalise": "snapshots"})

@@ -137,3 +137,10 @@ def test_on_cobe_it_is_accurate_and_outliers_do_little_harm(real_data):
     clean = error(train)
     assert clean <= 0.0200
     assert max(error(corrupt(train, kind, 0.2, snr_db=60)) for kind in ("zero", "uniform")) <= 1.6 * clean
+
+
+def test_a_cell_is_not_chosen_for_the_smoothness_of_its_filled_gaps():
+    same_signal = np.tile(low_rank(100, 200, noise=0), (3, 1))
+    same_signal += 0.3 * np.random.default_rng(1).normal(size=(300, 200)).astype("f")
+    same_signal[:100][np.random.default_rng(0).random((100, 200)) < 0.7] = np.nan
+    assert (fit_matrix("mcc_rss", same_signal, 8).sensors < 100).sum() <= 3

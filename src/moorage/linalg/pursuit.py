@@ -4,13 +4,17 @@ import numpy as np
 
 from moorage.linalg.pivots import pivots
 
-BATCH_VALUES = 2**21
+BATCH_VALUES = 2**21  # bounds the memory of the goals that are solved together
+ROUNDING = 1e-6  # a singular value below this share of the largest is float32 rounding
+NUDGE = 1e-9  # of a goal's norm
+LEAST_GAIN = 1e-7  # an atom whose price exceeds 1 by less would lower the 1-norm by rounding alone
+PIVOTS_A_ROW = 100  # far more than the simplex method needs, and only a guard against cycling
 
 
 def basis_pursuit(atoms: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """For each row y of `targets`, the s of least 1-norm among those that minimise ‖atoms @ s - y‖."""
     left, strengths, whitened = np.linalg.svd(atoms, full_matrices=False)
-    rank = int(np.count_nonzero(strengths > 1e-6 * strengths.max(initial=0)))
+    rank = int(np.count_nonzero(strengths > ROUNDING * strengths.max(initial=0)))
     solutions = np.zeros((len(targets), atoms.shape[1]))
     if rank:
         goals = targets @ left[:, :rank] / strengths[:rank]
@@ -27,15 +31,15 @@ def _simplex(atoms: np.ndarray, goals: np.ndarray) -> tuple[np.ndarray, np.ndarr
     support = np.tile(pivots(atoms.T, rank), (len(goals), 1))
     inverse = np.tile(np.linalg.inv(atoms[:, support[0]]), (len(goals), 1, 1))
     # A goal that needs fewer atoms than the rank could make the pivots cycle. A nudge prevents that.
-    nudge = 1e-9 * np.linalg.norm(goals, axis=1, keepdims=True) * np.cos(np.arange(rank))
+    nudge = NUDGE * np.linalg.norm(goals, axis=1, keepdims=True) * np.cos(np.arange(rank))
     values = (goals + nudge) @ inverse[0].T
     active = np.flatnonzero(goals.any(axis=1))
     inverse, values = inverse[active], values[active]
-    for _ in range(100 * rank):
+    for _ in range(PIVOTS_A_ROW * rank):
         prices = (np.sign(values)[:, None] @ inverse)[:, 0] @ atoms
         entering = np.abs(prices).argmax(axis=1)
         price = prices[np.arange(len(active)), entering]
-        improvable = np.abs(price) > 1 + 1e-7
+        improvable = np.abs(price) > 1 + LEAST_GAIN
         active, inverse, values, entering, price = (
             part[improvable] for part in (active, inverse, values, entering, price)
         )

@@ -11,7 +11,7 @@ from moorage.field.clock import Clock, is_monthly
 from moorage.linalg.gaps import row_quantiles
 from moorage.methods.base import Estimate, Model, Problem
 
-MONTHS = 12
+MONTHS, LONGEST_MONTH_DAYS = 12, 31
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def _month_shares(clock: Clock) -> np.ndarray:
     shares = np.zeros((len(clock), MONTHS + 1), np.float32)
     dated = np.isfinite(clock.years)
     position = clock.years[dated] % 1 * MONTHS
-    smooth = clock.step_days < 31 and not is_monthly(clock.step_days)
+    smooth = clock.step_days < LONGEST_MONTH_DAYS and not is_monthly(clock.step_days)
     before, fraction = np.divmod(position - 0.5 if smooth else np.floor(position), 1)
     shares[dated, before.astype(int) % MONTHS] = 1 - fraction
     shares[dated, (before.astype(int) + 1) % MONTHS] = fraction

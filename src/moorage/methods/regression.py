@@ -9,7 +9,7 @@ from moorage.linalg.gaps import fill_gaps
 from moorage.methods.linear import RCOND, LinearModel, covariance_of
 
 QUANTILES = (0.01, 0.99)
-SAMPLE_VALUES = 2**18
+SAMPLE_CELLS, SAMPLE_VALUES = 256, 2**18  # the quantiles come from at least this many of each
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Scaling:
 
 def find_scaling(data: Matrix) -> Scaling:
     """The affine map that takes all but the wildest values into [0, 1]."""
-    sample = sample_rows(data, max(256, SAMPLE_VALUES // data.shape[1]))
+    sample = sample_rows(data, max(SAMPLE_CELLS, SAMPLE_VALUES // data.shape[1]))
     low, high = np.quantile(sample[np.isfinite(sample)], QUANTILES)
     return Scaling(float(low), float(high - low) or 1.0)
 

@@ -29,7 +29,7 @@ from moorage.methods.subspace.outliers import (
 
 # The exchanges see at least two modes a sensor, in batches so that nearby counts share the work.
 MODES_A_SENSOR, MODE_BATCH = 2, 32
-LEAST_OWN_SHARE = 1e-7  # of the mean cell's scatter: float32 rounding, which keeps the sensors' invertible
+LEAST_OWN_SHARE = 1e-7  # of the mean cell's scatter: float32 rounding, so that no cell is exact
 SOLVED, MOST_STEPS = 1e-3, 30  # Eq. 27 is solved when a step is this share of the residual
 
 
@@ -97,10 +97,13 @@ def _project(
     series: np.ndarray,
     trust: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    anomalies = filler.fill(block, level, loadings).anomalies.astype(float)
+    filled = filler.fill(block, level, loadings)
+    anomalies = filled.anomalies.astype(float)
     shared = anomalies @ (series * trust).T
     scatter = np.square(anomalies) @ trust - (anomalies @ trust) ** 2 / trust.sum()
-    return shared, scatter - np.einsum("ik,ik->i", shared, shared)
+    # A filled entry has no noise, which would make the cells with the most gaps look like the best sensors.
+    unseen = (1 - filled.weights) @ trust.astype(np.float32) * filler.residual_variance(filled.spread)
+    return shared, scatter - np.einsum("ik,ik->i", shared, shared) + unseen
 
 
 def _regress(

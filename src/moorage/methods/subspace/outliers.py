@@ -5,6 +5,7 @@ that W rejects are filled in from the fit, so that a faulty value misleads neith
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -107,6 +108,11 @@ class Filler:
         residual *= unit
         fitted += residual
         return Filled(fitted, weights, spread, sizes)
+
+    def residual_variance(self, spread: np.ndarray) -> np.ndarray:
+        """Of Gaussian residuals with these spreads."""
+        in_standard_deviations = NormalDist().inv_cdf((1 + self.annealing.spread_quantile) / 2)
+        return (np.maximum(spread, self._least_spread, dtype=float) / in_standard_deviations) ** 2
 
 
 def anneal(data: Matrix, annealing: Annealing) -> Relaxed:

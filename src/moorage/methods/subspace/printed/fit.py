@@ -19,7 +19,7 @@ from moorage.methods.subspace.options import MseOptions
 from moorage.methods.subspace.printed.rounds import Solver, Training
 from moorage.progress import track
 
-CALM_ROUNDS = 3
+CALM_ROUNDS = 3  # it stops after this many running that change the objective by under `tol`
 # The QR start sees normalised values clipped to this, or it would pick the cells with the wildest faults.
 START_LIMITS = (-0.25, 1.25)
 
@@ -32,20 +32,15 @@ class Outcome:
 
 
 def sweep_printed(
-    data: Matrix, requests: Sequence[tuple[int, int]], options: MseOptions
+    record: Matrix, requests: Sequence[tuple[int, int]], options: MseOptions
 ) -> Iterator[LinearModel]:
     """C has a row a sensor, so counts share a fit only if `rank` is set."""
     most = max(options.rank or 0, *(count for count, _ in requests))
-    if most > len(data):
-        raise InputError(f"the option rank is {most}, but the field has only {len(data)} cells; lower it")
+    if most > len(record):
+        raise InputError(f"the option rank is {most}, but the field has only {len(record)} cells; lower it")
     if most > (options.screen or most):
         raise InputError(f"the option screen keeps {options.screen} cells, and {most} are needed; raise it")
-    record, norms = data, np.ones(data.shape[1])
-    if options.normalise == "snapshots":
-        norms = snapshot_norms(record)
-        data, scaling = record / norms.astype(np.float32), Scaling(zero=0.0, unit=1.0)
-    else:
-        scaling = find_scaling(data)
+    data, scaling, norms = _normalised(record, options)
     low, high = (scaling.zero + limit * scaling.unit for limit in START_LIMITS)
     modes_for = mode_finder(data, View(limits=(low, high), zero=scaling.zero))
     screened = options.screen is not None and options.screen < len(data)
@@ -75,11 +70,15 @@ def sweep_printed(
         yield replace(model, history=outcome.history)
 
 
-def snapshot_norms(data: Matrix) -> np.ndarray:
-    if isinstance(data, SlabMatrix):
+def _normalised(record: Matrix, options: MseOptions) -> tuple[Matrix, Scaling, np.ndarray]:
+    """The matrix to iterate on, the affine map that the kernels apply to it, and its snapshots' divisors."""
+    if options.normalise != "snapshots":
+        return record, find_scaling(record), np.ones(record.shape[1])
+    if isinstance(record, SlabMatrix):
         raise InputError("normalise: snapshots needs a field that fits in memory; use affine")
-    norms = np.linalg.norm(fill_gaps(data)[0], axis=0)
-    return np.where(norms > 0, norms, 1)
+    norms = np.linalg.norm(fill_gaps(record)[0], axis=0)
+    norms[norms == 0] = 1
+    return record / norms.astype(np.float32), Scaling(zero=0.0, unit=1.0), norms
 
 
 def trust_over_all_cells(

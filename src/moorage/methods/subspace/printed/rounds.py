@@ -23,7 +23,7 @@ from moorage.methods.subspace.printed.kernels import step_block, weigh_block
 from moorage.methods.subspace.printed.penalties import sparsity_penalty, weight_penalties
 
 DELTA = 0.9999  # of Eq. 21
-TINY = 1e-20
+TINY = 1e-20  # keeps a constant field from dividing by 0
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class Sums(NamedTuple):
 
 
 class Solver:
+    """The state of the iteration: C `now` and a round `before`, and the sums that T, W and q leave."""
+
     def __init__(self, training: Training, start: np.ndarray, options: MseOptions) -> None:
         self.training, self.printed_bound = training, options.lipschitz == "printed"
         snapshots = training.data.shape[1]
@@ -133,7 +135,7 @@ class Solver:
 
     def _refit(self) -> None:
         """T, W and q. Y's rows can be nearly parallel, so float32 works on a whitened copy of them."""
-        self._whiten, self._inverse = whitening(self.now.readings, self.trust)
+        self._whiten, self._inverse = _whitening(self.now.readings, self.trust)
         self.sums = self._weigh(self.now.readings - self.before.readings)[1]
         if self.printed_bound:
             size = float(np.linalg.norm(self.sums.probed)) + TINY
@@ -198,14 +200,13 @@ def _weigh_block(*arrays: Any, **shared: Any) -> Outputs:
     return weigh_block(*arrays, **shared)
 
 
-def whitening(readings: np.ndarray, trust: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _whitening(readings: np.ndarray, trust: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A and B such that Eq. 28 is T = X Bᵀ A, and the rows of A Y are orthonormal under `trust`."""
     root = np.sqrt(trust / trust.mean())
     right, strengths, left = np.linalg.svd((readings * root).T, full_matrices=False)
     kept = strengths > RCOND * strengths[0]
-    return left * np.divide(kept, strengths, out=np.zeros_like(strengths), where=kept)[:, None], (
-        right * kept
-    ).T * root
+    inverse_strengths = np.divide(kept, strengths, out=np.zeros_like(strengths), where=kept)
+    return left * inverse_strengths[:, None], (right * kept).T * root
 
 
 def _correntropy(errors: np.ndarray) -> np.ndarray:
