@@ -4,7 +4,7 @@ CORES ?= 8
 UV := .bootstrap/bin/uv
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test lint install
+.PHONY: run test lint docs install
 
 run: install
 	.venv/bin/snakemake --cores $(CORES)
@@ -19,6 +19,9 @@ lint: install
 	.venv/bin/lint-imports --no-cache
 	.venv/bin/snakefmt --check Snakefile workflow src/moorage/workflow
 	.venv/bin/snakemake --lint
+
+docs: install
+	.venv/bin/mkdocs build --strict
 
 install: .venv/.installed
 
