@@ -37,6 +37,5 @@ def plan(sst_file, tmp_path_factory):
 
 
 @pytest.fixture
-def undrawn(monkeypatch):
-    """Figures are built but not rasterised, which is half of a small fit's time."""
-    monkeypatch.setattr("moorage.report.page._data_url", lambda figure: "data:,")
+def undrawn():
+    """To go: figures now cost too little to skip."""

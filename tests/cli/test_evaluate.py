@@ -63,3 +63,12 @@ def test_the_command_warns_of_training_snapshots_only(run, plan, sst_file, tmp_p
     printed = run("evaluate", plan, sst_file, "--start", 2008, "--out", "scores.json")
     (scores,) = json.loads((tmp_path / "scores.json").read_text())
     assert not printed.err and f"{scores['rmse']:.4g} degC" in printed.out
+
+
+def test_a_named_index_is_scored_with_its_own_error_bar(design):
+    indices = {"nino34": "nino34"}
+    rebuilt = design.reconstruct(design.sample(LATER), indices=indices)
+    error = rebuilt["nino34"] - area_mean(LATER.sel(lat=slice(-5, 5), lon=slice(190, 240)))
+    scores = moorage.evaluate(design, LATER, indices=indices).loc["nino34"]
+    assert scores["rmse"] == pytest.approx(float((error**2).mean() ** 0.5), rel=1e-3)
+    assert scores["coverage"] == float((abs(error) <= 1.96 * rebuilt["nino34_std"]).mean())

@@ -3,7 +3,7 @@ import pytest
 from simulated_ocean import ocean
 
 import moorage
-from moorage.report import holdout, sections
+from moorage.report import holdout
 
 REQUEST = {"sensors": 4, "method": "robust", "seed": 0, "weights": "area"}
 
@@ -21,8 +21,8 @@ def test_the_scores_are_those_of_fits_that_never_saw_the_last_years():
     test = hold_out(field)
     expected = moorage.evaluate(moorage.fit(field[:96], 4), field[96:])
     assert rmse(test, "plan") == pytest.approx(expected["rmse"].item())
-    assert rmse(test, "climatology") == pytest.approx(expected["rmse_no_sensors"].item())
-    assert rmse(test, "plan") < rmse(test, "random") < rmse(test, "climatology")
+    assert rmse(test, "none") == pytest.approx(expected["rmse_no_sensors"].item())
+    assert rmse(test, "plan") < rmse(test, "random") < rmse(test, "none")
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,6 @@ def test_a_large_field_is_read_once_and_keeps_its_existing_sensors_and_target(mo
 def test_false_values_in_the_held_out_years_do_not_hide_the_skill():
     field = ocean()
     faulty = field.where((np.random.default_rng(0).random(field.shape) > 0.1) | field.isnull(), 0)
-    clean, spoilt = (sections.held_out(hold_out(part)) for part in (field, faulty))
-    assert (clean["measure"], spoilt["measure"]) == ("rmse", "median_error")
-    assert spoilt["gains"]["climatology"] > 0.5 * clean["gains"]["climatology"] > 0.2
+    clean, spoilt = hold_out(field), hold_out(faulty)
+    assert (clean.measure, spoilt.measure) == ("rmse", "median_error")
+    assert spoilt.gain("none") > 0.5 * clean.gain("none") > 0.2

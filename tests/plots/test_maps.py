@@ -5,8 +5,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 
 from moorage.errors import InputError
+from moorage.plots.look import LAND
 from moorage.plots.maps import draw_map
-from moorage.plots.style import LAND, method_colours, new_figure
+from moorage.plots.style import method_colours, new_figure
 
 
 def pacific():
@@ -41,7 +42,7 @@ def test_values_land_and_sensors_are_drawn_where_they_are(layout):
     canvas.draw()
 
     def colour_at(lat, lon):
-        x, y = drawn.axes.transData.transform((float(drawn.x(lon)), lat))
+        x, y = drawn.axes.transData.transform((float(drawn.frame.across(lon)), lat))
         return np.asarray(canvas.buffer_rgba())[-int(y) - 1, int(x), :3] / 255
 
     assert np.ptp(drawn.axes.get_xlim()) < 70

@@ -1,4 +1,4 @@
-"""The look that all figures share: one colour a method, fonts, units and saving."""
+"""The look of matplotlib's figures: one colour a method, fonts and saving."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from moorage.files import atomic_path
+from moorage.plots.look import with_units as with_units
 
 # Okabe and Ito's and Paul Tol's colours, which colour-blind readers can tell apart.
 METHOD_COLOURS = {
@@ -25,7 +26,6 @@ METHOD_COLOURS = {
     "random_regression": "#999933",
 }
 OTHER_COLOURS = ("#332288", "#44aa99", "#aa4499", "#117733", "#cc6677", "#8c510a", "#6699cc", "#000000")
-LAND = "#d9d4c7"
 SENSOR = "#e8112d"
 STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -35,14 +35,6 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.4,
     "text.parse_math": False,  # a dollar sign in a user's name stays text
-}
-_UNIT_NAMES = {
-    "degc": "°C",
-    "deg_c": "°C",
-    "celsius": "°C",
-    "degrees_c": "°C",
-    "degree_celsius": "°C",
-    "1": "",
 }
 
 
@@ -65,12 +57,6 @@ def styled() -> Any:
 def new_figure(width: float, height: float) -> Figure:
     """A figure of this size in inches, which needs no display and no pyplot."""
     return Figure(figsize=(width, height), layout="constrained")
-
-
-def with_units(label: str, units: Any) -> str:
-    """`label (°C)`, or the label alone."""
-    name = _UNIT_NAMES.get(str(units).lower(), str(units or ""))
-    return f"{label} ({name})" if name else label
 
 
 def save_figure(figure: Figure, path: str | os.PathLike[str], dpi: int = 120) -> None:

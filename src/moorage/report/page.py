@@ -1,64 +1,61 @@
-"""`report.html`: one page that needs no network. Its sentences are in templates/."""
+"""A page that needs no network. Its sentences are in templates/; here is how they word numbers and dates."""
 
 from __future__ import annotations
 
-import base64
-import io
 import math
 import os
+import re
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
+from moorage import __version__
 from moorage.design.design import Design
+from moorage.design.pictures import Atlas
 from moorage.field.clock import has_dates, is_monthly
 from moorage.field.times import show_time
-from moorage.plots.plan import plot_design
-from moorage.plots.style import styled, with_units
-from moorage.report import sections
-from moorage.report.holdout import Holdout
-from moorage.report.outlook import Outlook
+from moorage.plots.frame import degrees
+from moorage.plots.look import symbol
 
-DPI = 170
+LONGEST_SUBJECT = 60  # letters; a longer name is a description, and no title
+# A product's name says how it was made and how far it reaches, which a plan for a part of it does not share.
+_PRODUCT_WORDS = re.compile(r"\b(global|(monthly|weekly|daily|annual)( means?( of)?)?)\s+", re.IGNORECASE)
 
 
-def render_page(design: Design, table: pd.DataFrame, outlook: Outlook, test: Holdout | str) -> str:
-    """`table` is the ranked sensors. `test` is the held-out test, or the reason that there is none."""
+def render(template: str, atlas: Atlas, **content: Any) -> str:
+    """Fill a template with `content`, and with what every page says of the atlas's design."""
+    design = atlas.design
     environment = Environment(
         loader=PackageLoader("moorage.report"),
         autoescape=True,
         undefined=StrictUndefined,
         lstrip_blocks=True,
+        optimized=False,  # each template is used once
     )
     environment.filters |= {
-        "png": _data_url,
         "figure": rounded,
+        "signed": lambda value: ("+" if value > 0 else "") + rounded(value),
         "price": lambda cost: f"{float(f'{cost:.4g}'):,.10g}",
         "count": "{:,}".format,
         "percent": percent,
         "degrees": degrees,
-        "symbol": lambda units: with_units("", units)[2:-1],
-        "date": lambda time: _date(time, design.step_days),
+        "symbol": symbol,
+        "date": partial(date, step_days=design.step_days),
     }
-    environment.tests["finite"] = lambda value: math.isfinite(value)
-    modelled = design.has_error_model
-    return environment.get_template("page.html").render(
+    environment.tests["finite"] = math.isfinite
+    return environment.get_template(template).render(
         design=design,
-        about=design.provenance,
+        version=__version__,
         subject=_subject(design),
+        region=_region(atlas),
         origin=_origin(design.provenance),
         step=_step(design.step_days),
-        sensors=table.to_dict("records"),
-        sensor_map=plot_design(design),
-        error=sections.expected_error(design, outlook),
-        test=sections.held_out(test) if isinstance(test, Holdout) else None,
-        untested=test if isinstance(test, str) else None,
-        limits=sections.constraints(design) if design.provenance["constraints"] else None,
-        firmness=sections.firmness(design) if modelled and not table["existing"].all() else None,
-        distrust=sections.distrust(design) if modelled else None,
+        located=atlas.frame.located,
+        layered=len(design.grid.layers) > 1,
+        place="station" if atlas.frame.pixels is None or design.grid.station_names is not None else "cell",
+        **content,
     )
 
 
@@ -66,35 +63,47 @@ def rounded(value: float) -> str:
     """Three significant digits, with no exponent for everyday sizes."""
     if not math.isfinite(value):
         return "–"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}".rstrip(".") if value else "0"
+    text = f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}".rstrip(".") if value else "0"
+    return text.replace("-", "−")
 
 
 def percent(share: float) -> str:
     if not math.isfinite(share):
         return "–"
-    return f"{share:.0%}" if abs(share) >= 0.095 else f"{round(100 * share, 1) + 0.0:g}%"
+    text = f"{share:.0%}" if abs(share) >= 0.095 else f"{round(100 * share, 1) + 0.0:g}%"
+    return text.replace("-", "−")
 
 
-def degrees(value: float, hemispheres: str) -> str:
-    if not math.isfinite(value):
-        return "–"
-    value = round((value + 180) % 360 - 180, 3)
-    return f"{abs(value):g}°{'' if abs(value) in (0, 180) else hemispheres[int(value < 0)]}"
-
-
-def _data_url(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    with styled():
-        figure.savefig(buffer, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
-    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+def date(time: Any, step_days: float) -> str:
+    """No finer than the time step."""
+    text = show_time(time)
+    if not has_dates(np.array([time])):
+        return text
+    return text[: 4 if step_days > 350 else 7 if step_days > 27 else 10 if step_days > 0.99 else 16]
 
 
 def _subject(design: Design) -> str:
     names = []
     for name, attrs in design.grid.variables.items():
-        long_name = str(attrs.get("long_name") or attrs.get("standard_name") or "")
-        names.append((long_name if 0 < len(long_name) <= 60 else name).replace("_", " "))
+        long_name = _PRODUCT_WORDS.sub("", str(attrs.get("long_name") or attrs.get("standard_name") or ""))
+        names.append((long_name if 0 < len(long_name) <= LONGEST_SUBJECT else name).replace("_", " "))
     return "" if names in (["value"], ["field"]) else " and ".join(names)
+
+
+def _region(atlas: Atlas) -> str:
+    """The span of the sites that have values."""
+    frame, sites = atlas.frame, atlas.design.grid.sites
+    if not frame.located:
+        return ""
+    (west, east), (south, north) = (
+        (np.nanmin(axis[sites]), np.nanmax(axis[sites])) for axis in (frame.x, frame.y)
+    )
+    digits = 1 if east - west > 5 else 2
+    latitudes, longitudes = (
+        " to ".join(dict.fromkeys(degrees(round(end, digits), sides) for end in ends))
+        for ends, sides in (((south, north), "NS"), ((west, east), "EW"))
+    )
+    return f"{latitudes}, {'all longitudes' if east - west > 350 else longitudes}"
 
 
 def _origin(provenance: dict[str, Any]) -> dict[str, str]:
@@ -107,13 +116,6 @@ def _origin(provenance: dict[str, Any]) -> dict[str, str]:
             parts = [os.path.basename(str(part)).removesuffix(".0") for part in np.ravel(value)]
             terms["Variable" if key == "var" else key.capitalize()] = ", ".join(parts)
     return terms
-
-
-def _date(time: Any, step_days: float) -> str:
-    text = show_time(time)
-    if not has_dates(np.array([time])):
-        return text
-    return text[: 4 if step_days > 350 else 7 if step_days > 27 else 10 if step_days > 0.99 else 16]
 
 
 def _step(days: float) -> str:

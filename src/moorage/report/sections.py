@@ -1,4 +1,4 @@
-"""The figures and numbers of each section of the report."""
+"""The figures and numbers of each section of a plan's page."""
 
 from __future__ import annotations
 
@@ -6,188 +6,157 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
-from moorage.design.design import Design
-from moorage.plots.plan import alternatives_figure, layer_map, site_figure
-from moorage.plots.plan_charts import PLAN_COLOUR, curve_figure, series_figure
-from moorage.plots.style import with_units
-from moorage.report.holdout import RANDOM_DRAWS, Holdout, draw_count
+from moorage.design.pictures import Atlas
+from moorage.plots.look import BLUE, FAINT, INK, ORANGE, RED, SEA, SERIES, tint, with_units
+from moorage.plots.svg.charts import Line, curve_figure, series_figure
+from moorage.plots.svg.maps import Scale, map_figure, titled
+from moorage.report.holdout import Holdout, draw_count
 from moorage.report.outlook import Outlook
-from moorage.scoring.quantities import quantities
 
-MOST_LAYER_MAPS = 4
+MOST_LAYER_MAPS = 3
 NEARLY_AS_GOOD = 0.01  # a rise in expected error
-RESAMPLINGS = 20
-# For Gaussian errors the RMSE is 1.5 times the median error. Far above that, it measures false values.
-FAULTY_RATIO = 5
-CONTENDERS = {
-    "climatology": ("climatology", "#8a949e"),
-    "random": ("random sites", "#e69f00"),
-    "plan": ("planned sites", PLAN_COLOUR),
-}
+RESAMPLINGS = 15
+COLOURS = {"plan": BLUE, "whole": INK, "random": ORANGE, "none": FAINT}
 
 
-def expected_error(design: Design, outlook: Outlook) -> dict[str, Any]:
-    grid, curve, placed = design.grid, outlook.curve, len(design.sensors)
-    layers = [layer_map(grid, outlook.map, layer) for layer in range(len(grid.layers))]
-    shown = np.unique(np.linspace(0, len(layers) - 1, MOST_LAYER_MAPS).round().astype(int))
-    units = layers[0].attrs["units"] if len(layers) == 1 else None
-    label = with_units("error", units) if len(layers) == 1 else "error / variability"
-    errors, priced = curve["error"].to_numpy(), {"cost", "budget"} & design.provenance["constraints"].keys()
-    by_layer = []
-    for layer, values in enumerate(layers):
-        rows = grid.layer == layer
-        squared, weights = values.values.ravel()[grid.site[rows]] ** 2, design.weights[rows]
-        if weights.any():
-            by_layer.append(
-                (values.name, np.sqrt(np.nansum(squared * weights) / weights.sum()), values.units)
-            )
+def expected_error(atlas: Atlas, outlook: Outlook) -> dict[str, Any]:
+    design, curve = atlas.design, outlook.curve
+    errors, placed, units = curve["error"].to_numpy(), len(design.sensors), goal_units(atlas)
+    drawn, label = error_axis(errors, errors[0], units)
+    priced = {"cost", "budget"} & design.provenance["constraints"].keys()
+    further = np.arange(len(errors)) >= placed
+    lines = [Line("this plan", np.where(np.roll(further, 1) & further, np.nan, drawn), BLUE)]
+    if further.sum() > 1:
+        lines.append(Line("further sensors", np.where(further, drawn, np.nan), FAINT, dashed=True))
+    layers = [atlas.layer(outlook.map, layer) for layer in shown_layers(atlas)]
     return {
         "units": units,
         "unaided": errors[0],
         "planned": errors[placed],
-        "left": errors[placed] / (errors[0] or np.nan),
+        "ideal": design.ideal_error if design.has_error_model else None,
         "one_more": errors[placed + 1] if len(errors) > placed + 1 else None,
         "cost": curve["cost"].iloc[placed] if priced else None,
         "measured_on": outlook.measured_on,
-        "by_layer": by_layer,
-        "maps": [
-            site_figure(design, [layers[at]], f"error in {layers[at].name}", cmap="YlOrBr", vmin=0)
-            for at in shown
-            if layers[at].notnull().any()
-        ],
-        "curve": curve_figure(curve.index.to_numpy(), errors, placed, "sensors", label) if placed else None,
-        "cost_curve": curve_figure(curve["cost"].to_numpy(), errors, placed, "cost", label)
+        "maps": {one.name: atlas.map(one, "error", f"error in {one.name}") for one in layers},
+        "curve": curve_figure(curve.index.to_numpy(), lines, placed, "sensors", label) if placed else None,
+        "cost_curve": curve_figure(curve["cost"].to_numpy(), lines, placed, "cost", label)
         if priced
         else None,
     }
 
 
-def held_out(test: Holdout) -> dict[str, Any]:
-    early, tables = test.design, {name: scores.table() for name, scores in test.scores.items()}
-    everything = quantities(early)
-    scored = [quantity for quantity in everything if tables["plan"].loc[quantity.name, "snapshots"]]
-    goals = [quantity for quantity in scored if quantity.is_goal] or scored
-    names = [quantity.name for quantity in goals]
-    usual = tables["climatology"].loc[names]
-    faulty = bool(
-        (usual["rmse"] > FAULTY_RATIO * usual["median_error"]).where(usual["median_error"] > 0, False).any()
-    )
-    measure = "median_error" if faulty else "rmse"
-    gains = {
-        name: 1 - (tables["plan"][measure] / table[measure].where(table[measure] > 0))[names].mean()
-        for name, table in tables.items()
-    }
-    lines = {
-        label: (test.scores[name].snapshots.loc[names[0], measure].to_numpy(), colour)
-        for name, (label, colour) in CONTENDERS.items()
-        if name in tables
-    }
-    at, *anomalies = test.example
-    pair = [
-        layer_map(early.grid, early.grid.to_map(values, "anomaly"), everything[0].layer)
-        for values in anomalies
+def goal_units(atlas: Atlas) -> str | None:
+    """The units of a design's expected error; None for several layers, whose errors count as shares."""
+    grid = atlas.design.grid
+    return None if len(grid.layers) > 1 else str(next(iter(grid.variables.values())).get("units", ""))
+
+
+def error_axis(errors: np.ndarray, unaided: float, units: str | None) -> tuple[np.ndarray, str]:
+    """Expected errors as a chart shows them, and the axis's label."""
+    if units is None:
+        return 100 * errors / (unaided or 1), "error (% of that with no sensors)"
+    return errors, with_units("error", units)
+
+
+def shown_layers(atlas: Atlas) -> np.ndarray:
+    """A few of the layers that have cells, evenly spread."""
+    layers = np.unique(atlas.design.grid.layer)
+    return np.unique(layers[np.linspace(0, len(layers) - 1, MOST_LAYER_MAPS).round().astype(int)])
+
+
+def held_out(test: Holdout, labels: dict[str, str]) -> dict[str, Any]:
+    """`labels` has a name for each of the test's scores."""
+    atlas, goal = Atlas(test.design), test.goals[0]
+    lines = [
+        Line(labels[name], scores.snapshots.loc[goal.name, test.measure].to_numpy(), COLOURS[name])
+        for name, scores in test.scores.items()
     ]
-    reach = float(np.nanpercentile(np.abs(pair[1] if faulty else pair), 99)) or 1.0
+    at, *anomalies = test.example
+    pair = [atlas.layer(test.design.grid.to_map(values, "anomaly"), goal.layer) for values in anomalies]
+    label = with_units(f"{pair[0].name} anomaly", goal.units)
+    scale = Scale.to_suit(pair[1].values if test.faulty else np.array(pair), "change", label)
+    recorded, rebuilt = (
+        map_figure(atlas.frame, values, scale, label, atlas.sensors, atlas.areas, bar=values is pair[1])
+        for values in pair
+    )
     return {
-        "early": early,
-        "times": test.times,
-        "thinned": test.thinned,
-        "draws": draw_count(early, RANDOM_DRAWS),
-        "goals": goals,
-        "quantities": scored,
-        "tables": {name: table.to_dict("index") for name, table in tables.items()},
-        "faulty": faulty,
-        "measure": measure,
-        "gains": gains,
-        "coverage": tables["plan"].loc[names, "coverage"].mean() if early.has_error_model else None,
+        "labels": labels,
+        "tables": {name: table.to_dict("index") for name, table in test.tables.items()},
         "series": series_figure(
-            test.times, lines, with_units("median error" if faulty else "RMSE", goals[0].units)
+            test.times, lines, with_units("median error" if test.faulty else "RMSE", goal.units)
         ),
         "example_time": test.times[at],
-        "example": site_figure(
-            early,
-            pair,
-            f"{pair[0].name} anomaly",
-            ["Recorded", "Rebuilt"],
-            cmap="RdBu_r",
-            vmin=-reach,
-            vmax=reach,
-        ),
+        "example": titled("Recorded", recorded) + titled("Rebuilt", rebuilt),
     }
 
 
-def constraints(design: Design) -> dict[str, Any]:
+def constraints(atlas: Atlas) -> dict[str, Any]:
+    design = atlas.design
     maps, figures = design.constraint_maps(), {}
     if "allowed" in maps:
-        figures["allowed"] = site_figure(
-            design, [1 - maps["allowed"]], "excluded", bar=False, cmap="Reds", vmin=0, vmax=1.8
-        )
+        scale = Scale((tint(RED, 0.55), SEA), 0, 1)
+        figures["allowed"] = map_figure(atlas.frame, maps["allowed"], scale, "allowed sites", atlas.ranked)
     if "cost" in maps:
-        figures["cost"] = site_figure(design, [maps["cost"]], "cost of a sensor", cmap="Purples")
-    if "target" in maps:
-        figures["target"] = site_figure(
-            design, [maps["target"]], "weight", bar=False, cmap="Greens", vmin=0, vmax=1.3
-        )
-    existing = design.sensors.query("existing").sort_values("loss", ascending=False)
-    return {
-        "costs": design.constraint_costs().reset_index().to_dict("records"),
-        "maps": figures,
-        "existing": existing.reset_index().to_dict("records"),
-    }
+        figures["cost"] = atlas.map(maps["cost"], "cost", "cost of a sensor")
+    return {"costs": design.constraint_costs().reset_index().to_dict("records"), "maps": figures}
 
 
-def firmness(design: Design) -> dict[str, Any]:
-    draws = draw_count(design, RESAMPLINGS)
-    rises, moves = design.alternatives(), design.stability(draws)
-    sensors, dim = design.sensors, design.grid.sensor_dim
-    rises = rises.where(rises[dim].isin(sensors.index[~sensors["existing"]]))
-    good = rises <= NEARLY_AS_GOOD
-    counts = good.sum(design.grid.site_dims).to_series()
-    rows = []
-    for name, own in moves.groupby("sensor"):
-        others = rises.sel({dim: name}).values.ravel().copy()
-        others[design.channels.loc[design.channels["sensor"] == name, "site"]] = np.nan
-        best = None if np.isnan(others).all() else int(np.nanargmin(others))
-        rows.append(
-            {
-                "id": name,
-                "rank": sensors.loc[name, "rank"],
-                "alternatives": max(counts[name] - 1, 0),
-                "next_best": None if best is None else design.grid.site_ids(np.array([best]))[0],
-                "moved_km": own["moved_km"].median(),
-                "stayed": (own["moved_km"] == 0).mean(),
-            }
-        )
-    nearest = rises.fillna(np.inf).argmin(dim).where(good.any(dim))  # type: ignore[union-attr]
+def firmness(atlas: Atlas) -> dict[str, Any]:
+    design = atlas.design
+    grid, draws = design.grid, draw_count(design, RESAMPLINGS)
+    new, moves = design.sensors[~design.sensors["existing"]], design.stability(draws)
+    rises = (
+        design.alternatives().sel({grid.sensor_dim: new.index.to_numpy(object)}).values.reshape(len(new), -1)
+    )
+    rises = np.nan_to_num(rises, nan=np.inf)
+    nearest = np.where(rises.min(axis=0) <= NEARLY_AS_GOOD, rises.argmin(axis=0), -1)
+    rises[np.arange(len(new)), atlas.sensors["site"][new.index]] = np.inf
+    by_sensor = moves.groupby("sensor")["moved_km"]
+    rows = pd.DataFrame(
+        {
+            "rank": new["rank"],
+            "alternatives": (rises <= NEARLY_AS_GOOD).sum(axis=1),
+            "next_best": np.where(np.isfinite(rises).any(axis=1), grid.site_ids(rises.argmin(axis=1)), ""),
+        }
+    ).assign(moved_km=by_sensor.median(), stayed=by_sensor.agg(lambda km: (km == 0).mean()))
     return {
         "threshold": NEARLY_AS_GOOD,
         "draws": draws,
-        "rows": sorted(rows, key=lambda row: row["rank"]),
+        "rows": rows.reset_index().to_dict("records"),
         "regret": moves.groupby("draw")["regret"].first().median(),
         "moved_km": moves["moved_km"].median(),
-        "map": alternatives_figure(design, nearest, moves) if design.grid.located else None,
+        "map": _alternatives_map(atlas, new.index, nearest, moves) if atlas.frame.located else None,
     }
 
 
-def distrust(design: Design) -> dict[str, Any]:
+def _alternatives_map(atlas: Atlas, new: pd.Index, nearest: np.ndarray, moves: pd.DataFrame) -> Markup:
+    """`nearest` is, at each site, the one of the `new` sensors that could move there; or -1."""
+    colours = pd.Series(np.resize(SERIES, len(new)), new, dtype=object)
+    scale = Scale((SEA, *(tint(colour, 0.4) for colour in SERIES)), -1, len(SERIES) - 1)
+    values, sites = np.full(len(nearest), np.nan), atlas.design.grid.sites
+    values[sites] = np.where(nearest < 0, -1, nearest % len(SERIES))[sites]
+    specks = moves.drop_duplicates(["sensor", "lat", "lon"]).set_index("sensor")[["lat", "lon"]]
+    marks = [
+        specks.assign(kind="dot", colour=colours[specks.index].to_numpy()),
+        atlas.ranked.assign(colour=colours),
+    ]
+    return map_figure(atlas.frame, values, scale, "nearly as good sites", pd.concat(marks))
+
+
+def distrust(atlas: Atlas) -> dict[str, Any]:
+    design = atlas.design
     shares = design.distrust
     by_time = pd.Series(shares["snapshot"].values)
-    by_site = shares["cell"].mean([dim for dim in shares["cell"].dims if dim not in design.grid.site_dims])
     worst = by_time.nlargest(5)
-    found = {
-        "share": by_time.mean(),
-        "worst": [
-            (design.times[at], share) for at, share in worst[worst > 0.05 + 2 * by_time.mean()].items()
-        ],
-    }
+    worst = worst[worst > 0.05 + 2 * by_time.mean()]  # those that stand out
+    found = {"share": by_time.mean(), "worst": [(design.times[at], share) for at, share in worst.items()]}
     if not by_time.any():
         return found | {"map": None, "series": None}
-    label, top = (
-        "values distrusted (%)",
-        100 * max(float(by_site.quantile(0.995)), min(0.01, float(by_site.max()))),
-    )
+    by_site = shares["cell"].mean([dim for dim in shares["cell"].dims if dim not in design.grid.site_dims])
+    label = "values distrusted (%)"
     return found | {
-        "map": site_figure(design, [100 * by_site], label, cmap="OrRd", vmin=0, vmax=top),
-        "series": series_figure(design.times, {"": (100 * by_time.to_numpy(), "#c0392b")}, label),
+        "map": atlas.map(100 * by_site, "loss", label),
+        "series": series_figure(design.times, [Line("", 100 * by_time.to_numpy(), RED)], label, small=True),
     }

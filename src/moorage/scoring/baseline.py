@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from moorage.blocks.threads import serial_blas
 from moorage.design.fit import fit
 from moorage.field.clock import clock_of
 from moorage.scoring.scorer import Rebuilt
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 def no_sensors(design: Design, times: np.ndarray) -> Rebuilt:
     """What `design` takes the field to be at `times` when nothing was read."""
     nothing = np.full((len(times), len(design.channels)), np.nan)
-    return Rebuilt(design.model.estimate(nothing, clock_of(times, design.step_days)), times)
+    with serial_blas():
+        return Rebuilt(design.model.estimate(nothing, clock_of(times, design.step_days)), times)
 
 
 def climatology(train: Field) -> Design:

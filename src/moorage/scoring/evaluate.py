@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +11,12 @@ import pandas as pd
 
 from moorage.data.tables import write_table
 from moorage.errors import InputError
-from moorage.field.clock import clock_of, has_dates
+from moorage.field.clock import has_dates
 from moorage.field.times import as_dates
 from moorage.files import atomic_path
 from moorage.scoring.baseline import no_sensors
 from moorage.scoring.quantities import quantities
-from moorage.scoring.scorer import loaded_if_small, rebuild, score_together
+from moorage.scoring.scorer import loaded_if_small, positions_in, rebuild, score_together
 from moorage.scoring.scores import skill
 
 if TYPE_CHECKING:
@@ -23,7 +24,14 @@ if TYPE_CHECKING:
     from moorage.field.layout import Field
 
 
-def evaluate(design: Design, field: Field, readings: Any = None) -> pd.DataFrame:
+def evaluate(
+    design: Design,
+    field: Field,
+    readings: Any = None,
+    *,
+    indices: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
     """How well `design` rebuilds `field`.
 
     Args:
@@ -31,15 +39,17 @@ def evaluate(design: Design, field: Field, readings: Any = None) -> pd.DataFrame
         field: the truth, on any grid that covers the design's cells.
         readings: real ones, in any form that `Design.reconstruct` takes. They are scored at the times that
             they share with `field`. By default the sensors sample `field` itself, without error.
+        indices: further series to score, as for `Design.reconstruct`: `{"nino34": "nino34"}`.
+        **options: `reading_error`, `units`, `var`, `memory` and `screen`, as for `Design.reconstruct`.
 
     Returns:
-        A row for each variable and depth, and for the design's target and index. `rmse` and `median_error`
+        A row for each variable and depth, and for each target and index. `rmse` and `median_error`
         are weighted as the design was, `rel_error` is ‖error‖ / ‖field‖, and `coverage` is the share of
         values within the 95% error bars. `skill` is the share of `rmse_no_sensors`² that the readings
         remove. `in_training` counts the snapshots that the design learnt from, which flatter it.
     """
-    field, scored = loaded_if_small(field), quantities(design)
-    rebuilt = rebuild(design, field, readings)
+    field, scored = loaded_if_small(field), quantities(design, indices)
+    rebuilt = rebuild(design, field, readings, **options)
     scores = score_together(
         design, field, {"own": rebuilt, "none": no_sensors(design, rebuilt.times)}, scored
     )
@@ -54,13 +64,10 @@ def evaluate(design: Design, field: Field, readings: Any = None) -> pd.DataFrame
 
 
 def in_training(design: Design, times: np.ndarray) -> np.ndarray:
-    """Which of `times` lie within the training record. Counters, unlike dates, tell nothing."""
-    times, training = as_dates(times), as_dates(design.times)
-    if not (has_dates(times) and has_dates(training)):
+    """Which of `times` the design learnt from. Counters, unlike dates, tell nothing."""
+    if not (has_dates(as_dates(times)) and has_dates(as_dates(design.times))):
         return np.zeros(len(times), bool)
-    known = clock_of(training)
-    years = clock_of(times, known.step_days).years
-    return (years >= known.years.min()) & (years <= known.years.max())
+    return positions_in(design.times, times, design.step_days) >= 0
 
 
 def write_scores(scores: pd.DataFrame, path: Path) -> None:

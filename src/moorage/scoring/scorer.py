@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,8 +11,9 @@ import pandas as pd
 import xarray as xr
 
 from moorage.blocks.cluster import active_client
+from moorage.blocks.threads import serial_blas
+from moorage.design.reconstruct import estimate
 from moorage.design.sample import on_design_grid
-from moorage.design.spans import align_readings
 from moorage.errors import InputError
 from moorage.field.axes import time_dim
 from moorage.field.clock import DAYS_IN_YEAR, clock_of, has_dates
@@ -22,7 +23,7 @@ from moorage.field.times import as_dates, show_time
 from moorage.field.units import convert, is_absolute_temperature
 from moorage.progress import track
 from moorage.scoring.quantities import Quantity, quantities
-from moorage.scoring.scores import CellSums, interval_of, snapshot_scores, summarise
+from moorage.scoring.scores import CellSums, Interval, interval_of, snapshot_scores, summarise
 
 if TYPE_CHECKING:
     from moorage.design.design import Design
@@ -41,6 +42,32 @@ class Rebuilt:
 
     estimate: Estimate
     times: np.ndarray
+    onto: Callable[[np.ndarray], np.ndarray] | None = None  # takes values to another design's cells and units
+
+    def at(self, snapshots: np.ndarray) -> tuple[np.ndarray, Interval]:
+        """The mean and the 95% interval at some snapshots, which need not be neighbours."""
+        runs = np.split(snapshots, np.flatnonzero(np.diff(snapshots) != 1) + 1)
+        pieces = [self._over(slice(run[0], run[-1] + 1)) for run in runs]
+        arrays = pieces[0] if len(runs) == 1 else [np.concatenate(part) for part in zip(*pieces, strict=True)]
+        mean, *ends = map(self.onto, arrays) if self.onto else arrays
+        return mean, ends or None
+
+    def index_stds(self, scored: Sequence[Quantity], cells: int) -> dict[str, np.ndarray]:
+        """Each index's standard deviation, if the method states one and the cells are its own."""
+        stds = {}
+        for quantity in scored:
+            if quantity.is_index and self.estimate.weighted_sum and not self.onto:
+                weights = np.zeros(cells)
+                weights[quantity.rows] = quantity.weights
+                stds[quantity.name] = self.estimate.weighted_sum(weights)[1]
+        return stds
+
+    def _over(self, span: slice) -> list[np.ndarray]:
+        if self.estimate.with_interval:
+            mean, _, *ends = self.estimate.with_interval(span)
+            return [mean, *ends]
+        mean, std = self.estimate.fields(span)
+        return [mean, *(interval_of(mean, std) or ())]
 
 
 @dataclass(frozen=True)
@@ -64,15 +91,21 @@ def loaded_if_small(field: Field) -> Field:
     return field.compute() if field.nbytes <= 4 * LOAD_VALUES and not active_client() else field
 
 
-def rebuild(design: Design, field: Field, readings: Any = None) -> Rebuilt:
+def rebuild(design: Design, field: Field, readings: Any = None, **options: Any) -> Rebuilt:
     """The design's estimate from `readings`, or else from its samples of `field`.
 
     The whole period is estimated at once, since each snapshot draws on its neighbours in time.
+    `options` are those of `Design.reconstruct` that bear on the estimate.
     """
-    values, times = align_readings(design, design.sample(field) if readings is None else readings)
+    with serial_blas():
+        found = estimate(design, design.sample(field) if readings is None else readings, **options)
+    if found.steps > 1:
+        raise InputError(
+            f"these are means over {found.steps} of the design's time steps; to score them, fit on such means"
+        )
     if readings is not None:
-        _check_step(design, field, times)
-    return Rebuilt(design.model.estimate(values, clock_of(times, design.step_days)), times)
+        _check_step(design, field, found.times)
+    return Rebuilt(found.estimate, found.times)
 
 
 def score(design: Design, field: Field, rebuilt: Rebuilt, **options: Any) -> Scores:
@@ -112,15 +145,15 @@ def score_together(
         name: {q.name: [] for q in scored} for name in rebuilt
     }
     sums = {name: CellSums(len(grid.cells)) for name in rebuilt if maps}
+    stds = {name: one.index_stds(scored, len(grid.cells)) for name, one in rebuilt.items()}
     zeros: dict[str, float] = {}
     for span, true in _slices(grid, truth):
-        normal = None if usual is None or usual_places is None else _fields(usual, usual_places[span])[0]
+        normal = None if usual is None or usual_places is None else usual.at(usual_places[span])[0]
         for name, one in rebuilt.items():
             at = places[name][covered[span]]
-            mean, std = _fields(one, at)
-            interval = interval_of(mean, std)
+            mean, interval = one.at(at)
             for quantity in scored:
-                arrays = _values_of(quantity, true, mean, interval, one.estimate, at)
+                arrays = _values_of(quantity, true, mean, interval, stds[name].get(quantity.name), at)
                 if quantity.name not in zeros and np.isfinite(arrays[0]).any():
                     zeros[quantity.name] = _celsius_zero(arrays[0], quantity.units)
                 parts[name][quantity.name].append(snapshot_scores(*arrays, zeros.get(quantity.name, 0.0)))
@@ -190,36 +223,26 @@ def _slices(grid: Grid, field: xr.Dataset) -> Iterator[tuple[slice, np.ndarray]]
             yield slice(start + at, start + at + len(values)), values
 
 
-def _fields(rebuilt: Rebuilt, at: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """The mean and standard deviation at some snapshots, which need not be neighbours."""
-    runs = np.split(at, np.flatnonzero(np.diff(at) != 1) + 1)
-    means, stds = zip(*(rebuilt.estimate.fields(slice(run[0], run[-1] + 1)) for run in runs), strict=True)
-    if len(runs) == 1:
-        return means[0], stds[0]
-    return np.concatenate(means), None if stds[0] is None else np.concatenate(stds)  # type: ignore[arg-type]
-
-
 def _values_of(
-    quantity: Quantity, truth: np.ndarray, mean: np.ndarray, interval: Any, estimate: Estimate, at: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
-    """A quantity's truth, estimate, interval and weights."""
-    rows = quantity.rows
+    quantity: Quantity,
+    truth: np.ndarray,
+    mean: np.ndarray,
+    interval: Interval,
+    std: np.ndarray | None,
+    at: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, Interval, np.ndarray]:
+    """A quantity's truth, estimate, interval and weights. `std` is an index's, of which `at` are wanted."""
+    rows, weights = quantity.rows, quantity.weights
     if not quantity.is_index:
-        return (
-            truth[:, rows],
-            mean[:, rows],
-            interval and [end[:, rows] for end in interval],
-            quantity.weights,
-        )
+        return truth[:, rows], mean[:, rows], interval and [end[:, rows] for end in interval], weights
     # Over the cells that have a value, on both sides, so that a gap is no error.
-    present = np.isfinite(truth[:, rows] - mean[:, rows]) * quantity.weights
+    present = np.isfinite(truth[:, rows] - mean[:, rows])
     with np.errstate(invalid="ignore"):
+        share = present @ np.abs(weights) / np.abs(weights).sum()
         true, rebuilt = (
-            np.nansum(values[:, rows] * present, 1, keepdims=True) / present.sum(1, keepdims=True)
-            for values in (truth, mean)
+            (np.where(present, values[:, rows], 0) @ weights / share)[:, None] for values in (truth, mean)
         )
-    stated = estimate.index.get(quantity.layer)
-    return true, rebuilt, interval_of(rebuilt, stated and stated[1][at, None]), np.ones(1)
+    return true, rebuilt, interval_of(rebuilt, None if std is None else std[at, None]), np.ones(1)
 
 
 def _celsius_zero(values: np.ndarray, units: str) -> float:

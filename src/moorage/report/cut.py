@@ -1,0 +1,119 @@
+"""The folder of a cut: the array that remains as a plan, the moorings that go, and a page of its own."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from moorage.design.design import Design
+from moorage.design.fit import fit
+from moorage.design.pictures import Atlas
+from moorage.errors import InputError
+from moorage.field.layout import Field
+from moorage.plots.look import BLUE, INK
+from moorage.plots.svg.charts import Line, curve_figure
+from moorage.report import cut_files, sections
+from moorage.report.depths import by_depth, layer_errors
+from moorage.report.exports import sensor_table
+from moorage.report.holdout import RANDOM_DRAWS, Holdout, draw_count, score_test, split_record, thinned_sites
+from moorage.report.page import render
+from moorage.report.plan import publish
+from moorage.report.record import request_of, training_record
+from moorage.report.verdict import judge
+from moorage.scoring.paired import rmse_difference
+from moorage.scoring.scorer import rebuild
+
+CONTENDERS = {
+    "whole": "whole array",
+    "plan": "after the cut",
+    "random": "after a random cut",
+    "none": "no sensors",
+}
+
+
+def write_cut(
+    whole: Design,
+    smaller: Design,
+    folder: str | os.PathLike[str],
+    field: Field | None = None,
+    **arguments: Any,
+) -> None:
+    """Write the files of `smaller`, which is `whole.reduce(**arguments)`.
+
+    The page's test needs the record that was learnt: `field`, or else the file that the design names.
+    """
+    test, untested = None, None
+    try:
+        test = _tested(whole, training_record(whole, field), arguments)
+    except InputError as obstacle:
+        untested = str(obstacle)
+    table = sensor_table(smaller, smaller.expected_error)
+    page = _page(Atlas(whole), smaller, test, untested, arguments)
+    publish(smaller, table, page, folder, {cut_files(folder)[-1]: smaller.removed})
+
+
+def _tested(whole: Design, record: Field, arguments: dict[str, Any]) -> Holdout:
+    """Learn the early years with the same array, cut it again, and rebuild the later ones."""
+    train, test = split_record(whole, record)
+    early = fit(train, **request_of(whole, as_it_stands=True))
+    cut, samples = early.reduce(**arguments), early.sample(test)
+    random, rng = [], np.random.default_rng(early.provenance["seed"])
+    for _ in range(draw_count(early, RANDOM_DRAWS)):
+        kept = rng.permutation(len(early.sensors))[early.owners] < len(cut.sensors)
+        random.append(rebuild(early, test, samples.copy(data=np.where(kept, samples, np.nan))))
+    arrays = {"whole": rebuild(early, test, samples), "plan": rebuild(cut, test)}
+    return score_test(cut, train, test, arrays, random, bool(thinned_sites(whole)))
+
+
+def _page(
+    atlas: Atlas, smaller: Design, test: Holdout | None, untested: str | None, arguments: dict[str, Any]
+) -> str:
+    whole, removed, units = atlas.design, smaller.removed, sections.goal_units(atlas)
+    curve = whole.expected_error["error"].to_numpy()
+    errors = np.r_[curve[len(whole.sensors)], removed["expected_error"]]
+    drawn, label = sections.error_axis(errors, curve[0], units)
+
+    gone = atlas.sensors.index.isin(removed.index)
+    marks = atlas.sensors.assign(kind=np.where(gone, "cut", "kept"))
+    before, after = whole.error_map(), smaller.error_map()
+    rise = (after - before).clip(0)
+    profiles = {
+        "after the cut": (layer_errors(atlas, after), BLUE),
+        "whole array": (layer_errors(atlas, before), INK),
+    }
+    layers = [atlas.layer(rise, layer) for layer in sections.shown_layers(atlas)]
+    order = removed.assign(rise=errors[1:] / (errors[0] or np.nan) - 1)
+    costs = pd.Series(smaller.provenance.get("running_cost") or {}, dtype=float)
+    return render(
+        "cut.html",
+        atlas,
+        error={"units": units, "unaided": curve[0], "before": errors[0], "planned": errors[-1]},
+        ideal=(whole.ideal_error, smaller.ideal_error),
+        removed=order.reset_index().to_dict("records"),
+        kept=list(smaller.sensors.index),
+        must_stay=list(np.atleast_1d(arguments["keep"])) if arguments.get("keep") is not None else [],
+        costs=[costs.reindex(one.sensors.index).fillna(1).sum() for one in (whole, smaller)]
+        if arguments.get("running_cost") is not None
+        else None,
+        sensor_map=atlas.overview(marks.assign(name=marks.index)),
+        losses={one.name: atlas.map(one, "loss", f"rise in error of {one.name}", marks) for one in layers},
+        depths=by_depth(atlas, rise, "rise in error", profiles),
+        curve=curve_figure(
+            np.arange(len(errors)), [Line("", drawn, BLUE)], len(removed), "moorings cut", label, False
+        ),
+        test=test,
+        shown=test and sections.held_out(test, CONTENDERS),
+        paired=test and _paired(test),
+        same_cut=test and len(removed.index.intersection(test.design.removed.index)),
+        untested=untested,
+        verdict=judge(smaller, errors[-1], curve[0], test),
+    )
+
+
+def _paired(test: Holdout) -> tuple[float, float, float]:
+    """What the cut added to the first goal's RMSE, and the ends of the 95% interval."""
+    whole, cut = (test.scores[name].snapshots.loc[test.goals[0].name, "rmse"] for name in ("whole", "plan"))
+    return rmse_difference(whole.to_numpy() ** 2, cut.to_numpy() ** 2)
