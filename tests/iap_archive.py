@@ -3,6 +3,7 @@
 Temperature is COBE-SST2 if its file is given, and simulated otherwise. Salinity is always simulated.
 """
 
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -53,6 +54,7 @@ def write_month(path, var, month, values):
         variable = file.createVariable(var, "f4", ("lat", "lon", "depth_std"))
         variable.units = "degree Celsius" if var == "temp" else "g/kg"
         variable[:] = np.nan_to_num(values[..., None] - 0.01 * (DEPTHS - 1), nan=999)
+    os.utime(path, (1.7e9, 1.7e9))  # published long before it is fetched
 
 
 class IapArchive:
@@ -60,6 +62,8 @@ class IapArchive:
 
     def __init__(self, folder, months, cobe=None, honours_range=True):
         self.folder, self.honours_range = Path(folder) / "iap-archive", honours_range
+        self.etag = None  # a function of the file's bytes
+        self.most_bytes = None  # of an answer to a Range
         self.requests, self.ranges, self._faults = [], [], []
         self._closing = threading.Event()
         for month in months:
@@ -68,7 +72,10 @@ class IapArchive:
                 write_month(self.folder / iap.month_path(product.pattern, month), product.var, month, values)
 
     def fail(self, part_of_path, fault, times=1):
-        """Spoil the next answers: "drop", "truncate", "stall", "html", "wrong_month", or an HTTP status."""
+        """Spoil the next answers: "drop", "truncate", "stall", "html", "wrong_month", or an HTTP status.
+
+        "replace" drops the connection, and then publishes a new version of the same size and date.
+        """
         self._faults += [(part_of_path, fault)] * times
 
     def __enter__(self):
@@ -106,11 +113,20 @@ class _Handler(BaseHTTPRequestHandler):
         if fault == "truncate":  # complete as far as HTTP can tell
             return self._send(200, body[:-100])
         status, headers = 200, {"Last-Modified": self.date_time_string(file.stat().st_mtime)}
-        if archive.honours_range and self.headers.get("Range"):
+        if archive.etag:
+            headers["ETag"] = archive.etag(body)
+        if archive.honours_range and self.headers.get("Range"):  # and never If-Range
             start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
-            headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
-            status, body = 206, body[start:]
-        self._send(status, body, headers, sent=len(body) // 2 if fault in ("drop", "stall") else None)
+            end = min(len(body), start + (archive.most_bytes or len(body)))
+            headers["Content-Range"] = f"bytes {start}-{end - 1}/{len(body)}"
+            status, body = 206, body[start:end]
+        if fault == "replace":
+            with netCDF4.Dataset(file, "a") as old:
+                old["temp"][:] = np.where(old["temp"][:] == 999, 999, old["temp"][:] + 1)
+            os.utime(file, (1.7e9, 1.7e9))
+        self._send(
+            status, body, headers, sent=len(body) // 2 if fault in ("drop", "stall", "replace") else None
+        )
         if fault == "stall":
             archive._closing.wait()
 

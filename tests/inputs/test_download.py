@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pytest
 from iap_archive import LAT, LON, IapArchive, surface
@@ -95,6 +96,37 @@ def test_a_server_that_ignores_range_is_read_from_the_start(archive, fetch):
     archive.fail("month_03", "drop", times=9)
     with pytest.raises(OSError, match="connection failed or broke"):
         fetch("1950-03")
+
+
+@pytest.mark.parametrize(
+    "etag", [lambda body: f'"{hashlib.sha1(body).hexdigest()}"', lambda body: 'W/"same"']
+)
+def test_two_versions_of_a_file_are_never_spliced(archive, fetch, etag):
+    archive.etag = etag
+    archive.fail("month_02", "replace")
+    source = archive.folder / iap.month_path(TEMPERATURE.pattern, "1950-02")
+    assert checksums([fetch()])["sha256"].item() == hashlib.sha256(source.read_bytes()).hexdigest()
+
+
+def test_a_file_that_may_still_be_changing_is_not_resumed(archive, fetch):
+    os.utime(archive.folder / iap.month_path(TEMPERATURE.pattern, "1950-02"), (4e9, 4e9))
+    archive.fail("month_02", "drop")
+    assert_holds(fetch(), ["1950-02"])
+    assert archive.ranges == [None, None]
+
+
+def test_short_parts_add_up(archive, fetch):
+    archive.most_bytes = 50_000
+    archive.fail("month_02", "drop")
+    assert_holds(fetch(retries=0), ["1950-02"])
+    assert None not in archive.ranges[1:]
+
+
+@pytest.mark.parametrize("time", [0, 1, 2, np.nan, 9.96921e36])
+def test_the_month_comes_from_the_attributes_where_time_does_not_give_it(archive, fetch, time):
+    with netCDF4.Dataset(archive.folder / iap.month_path(TEMPERATURE.pattern, "1950-02"), "a") as file:
+        file["time"][:] = time
+    assert_holds(fetch(), ["1950-02"])
 
 
 def test_waits_double_and_honour_retry_after(archive, fetch, monkeypatch):

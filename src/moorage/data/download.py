@@ -10,7 +10,15 @@ import numpy as np
 import pandas as pd
 
 from moorage.data import iap
-from moorage.data.gridded import as_series, check_month, choose_variable, dated_variable, open_dataset
+from moorage.data.gridded import (
+    as_series,
+    check_month,
+    choose_variable,
+    dated_variable,
+    open_dataset,
+    stored,
+    without_flags,
+)
 from moorage.data.sources import PathLike, naming
 from moorage.data.zarr_store import write_netcdf
 from moorage.errors import InputError
@@ -58,7 +66,11 @@ def fetch_month(
     def save(source: Path, name: str) -> None:
         with naming(source), open_dataset(source) as dataset:
             field = select_depth(dated_variable(dataset, choose_variable(dataset, var)), levels)
-            field = (field if box is None else field.isel(select.window(field, box))).load()
+            field = field if box is None else field.isel(select.window(field, box))
+            values = stored(field, source).read(
+                dict.fromkeys(field.dims, slice(None)), np.result_type(field.dtype, np.float32)
+            )
+            field = without_flags(field).copy(data=values).load()
             field = as_series(field if box is None else select.select_region(field, box))
             check_month(dataset, field, month)
         with source.open("rb") as file:

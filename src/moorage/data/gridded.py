@@ -1,18 +1,28 @@
 """One NetCDF file or Zarr store: its variables, each with its dates, and no value read."""
 
 import warnings
+from collections.abc import Hashable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from moorage.data.flags import LIMIT_ATTRS, Limits, Scheme, flags_of
 from moorage.data.integrity import check_netcdf
-from moorage.data.sources import is_zarr
+from moorage.data.sources import is_zarr, naming
 from moorage.data.zarr_store import FORMAT_ATTR, FORMAT_VERSION
 from moorage.errors import InputError
 from moorage.field.axes import find_time_dim, is_time, is_time_name, position_names, time_dim
+from moorage.field.clock import has_dates
+from moorage.field.lazy import Stored
 from moorage.field.names import field_names, find_variable
-from moorage.field.prepare import in_degrees, with_dates
+from moorage.field.prepare import read_dates, with_dates, with_true_positions
+from moorage.field.times import is_julian_day
+
+_SCHEME = "moorage_flag_scheme"
+_PACKING = ("scale_factor", "add_offset", "_FillValue", "_Unsigned")
 
 
 def open_dataset(path: Path) -> xr.Dataset:
@@ -65,16 +75,110 @@ def choose_variable(dataset: xr.Dataset, var: str | None) -> str:
 
 
 def dated_variable(dataset: xr.Dataset, name: str) -> xr.DataArray:
-    """The variable, with its time as a dimension or, in a file of one snapshot, as a scalar."""
+    """The variable, with its time as a dimension or, in a file of one snapshot, as a scalar.
+
+    Its quality flags come along as coordinates, so that they are cut as it is. `stored` takes them off.
+    """
     field = dataset[name]
-    if find_time_dim(field) is None:
-        # IAP files keep their one time beside the variable, and again in their attributes.
-        stamps = [c for key, c in dataset.coords.variables.items() if c.size == 1 and is_time_name(key)]
-        if stamps:
-            field = field.assign_coords(time=stamps[0].to_base_variable().squeeze())
-        elif month := _start_month(dataset):
-            field = field.assign_coords(time=np.datetime64(month, "ns"))
-    return _with_station_names(in_degrees(_stamped_within_bounds(field, dataset)))
+    # The terms of a sigma coordinate, such as the sea level, are fields in their own right.
+    said = " ".join(str(c.encoding.get("formula_terms", "")) for c in field.coords.variables.values()).split()
+    field = (
+        field.drop_vars([t for t in said if t in field.coords and t not in field.dims and field[t].ndim > 1])
+        if said
+        else field
+    )
+    schemes = flags_of(name, {str(key): variable.attrs for key, variable in dataset.variables.items()})
+    flags = {
+        flag: _tagged(own, scheme)
+        for flag, scheme in schemes.items()
+        if set((own := dataset.variables[flag]).dims) <= set(field.dims) and own.dtype.kind in "fiu"
+    }
+    field = _with_time(field.assign_coords(flags) if flags else field, dataset)
+    return _with_station_names(with_true_positions(_stamped_within_bounds(field, dataset)))
+
+
+def stored(field: xr.DataArray, path: Path) -> Stored:
+    """A `dated_variable`'s values on disk, with all that the file declares to be no data."""
+    flags = [
+        (coord, coord.attrs[_SCHEME]) for coord in field.coords.variables.values() if _SCHEME in coord.attrs
+    ]
+    packing = {key: value for key, value in field.encoding.items() if key in _PACKING}
+    limits = Limits.of(packing | field.attrs, np.dtype(field.encoding.get("dtype", field.dtype)))
+    screen = partial(_screened, flags, limits, field.name, path) if flags or limits else None
+    return Stored(field.variable, str(path), screen)
+
+
+def without_flags(field: xr.DataArray) -> xr.DataArray:
+    """The field without what `stored` applies. Limits would go stale once values are unpacked."""
+    flags = [name for name, coord in field.coords.variables.items() if _SCHEME in coord.attrs]
+    if not flags and not field.attrs.keys() & {*LIMIT_ATTRS}:
+        return field
+    field = field.drop_vars(flags).copy(deep=False)
+    field.attrs = {key: value for key, value in field.attrs.items() if key not in LIMIT_ATTRS}
+    return field
+
+
+def _screened(
+    flags: list[tuple[xr.Variable, Scheme]],
+    limits: Limits | None,
+    name: Hashable,
+    path: Path,
+    values: np.ndarray,
+    window: dict[Hashable, slice],
+) -> np.ndarray:
+    for flag, scheme in flags:
+        codes = flag.isel(window, missing_dims="ignore").compute().set_dims(list(window)).values
+        if count := np.count_nonzero(bad := scheme.condemns(codes) & ~np.isnan(values)):
+            warnings.warn(
+                f"{count:,} values are flagged bad in {path.name}, and are read as gaps", stacklevel=1
+            )
+            values = np.where(bad, np.float32(np.nan), values)
+    with naming(path):
+        return limits.apply(values, name) if limits else values
+
+
+def _tagged(flag: xr.Variable, scheme: Scheme) -> xr.Variable:
+    tagged = flag.copy(deep=False)
+    tagged.attrs = {_SCHEME: scheme}
+    return tagged
+
+
+def _with_time(field: xr.DataArray, dataset: xr.Dataset) -> xr.DataArray:
+    """A file of one snapshot may keep its time beside the variable, or only in its attributes."""
+    time = find_time_dim(field)
+    if time is not None and "time2" in dataset.variables and is_julian_day(field[time].attrs):
+        days = field[time].values + dataset["time2"].values / 86_400_000
+        return field.drop_vars("time2", errors="ignore").assign_coords(
+            {time: (time, days, field[time].attrs)}
+        )
+    if time is not None and (field.sizes[time] > 1 or not _start_month(dataset)):
+        return field
+    stamps = [c for key, c in dataset.coords.variables.items() if c.size == 1 and is_time_name(key)]
+    stated = _start_month(dataset) or _middle_of_coverage(dataset)
+    if stamps and (stated is None or _gives_date(stamps[0])):
+        return field if time else field.assign_coords(time=stamps[0].to_base_variable().squeeze())
+    if stated is None:
+        return field
+    date = np.datetime64(stated, "ns")
+    return field.assign_coords({time: [date]} if time else {"time": date})
+
+
+def _gives_date(stamp: xr.Variable) -> bool:
+    try:
+        return has_dates(read_dates(stamp.values.ravel(), stamp.attrs))
+    except InputError:
+        return False
+
+
+def _middle_of_coverage(dataset: xr.Dataset) -> str | None:
+    """A satellite's month starts with an orbit on the day before, so its start would name the wrong one."""
+    for keys in (("time_coverage_start", "time_coverage_end"), ("start_time", "stop_time")):
+        texts = [str(dataset.attrs.get(key, dataset.attrs.get(keys[0]))) for key in keys]
+        start, end = (pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True) for text in texts)
+        if not pd.isna(start) and not pd.isna(end):
+            middle = (start + (end - start) / 2).tz_localize(None)
+            return str(middle.floor("D" if end - start > pd.Timedelta(hours=20) else "s"))
+    return None
 
 
 def as_series(field: xr.DataArray) -> xr.DataArray:

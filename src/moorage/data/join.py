@@ -1,17 +1,18 @@
 """Joining the files of one record along time."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from moorage.data.gridded import as_series
+from moorage.data.gridded import as_series, stored, without_flags
 from moorage.data.sources import naming
 from moorage.errors import InputError
 from moorage.field.axes import is_depth, lat_lon_names, time_dim
-from moorage.field.lazy import Stored, as_dask
+from moorage.field.lazy import as_dask
 from moorage.field.times import show_time
-from moorage.field.units import convert
+from moorage.field.units import convert, stated_units
 
 
 def join_in_time(parts: dict[Path, xr.DataArray]) -> xr.DataArray:
@@ -35,13 +36,18 @@ def join_in_time(parts: dict[Path, xr.DataArray]) -> xr.DataArray:
         name for name, coord in coords.items() if time in coord.dims and name != time and len(files) > 1
     ]:
         coords[name] = xr.Variable.concat([labels[file].coords.variables[name] for file in files], time)
-    values = as_dask([Stored(parts[file].variable, str(file)) for file in files], first.dims, time)
-    return xr.DataArray(values, coords, first.dims, first.name, labels[files[0]].attrs)
+    on_disk = [stored(parts[file], file) for file in files]
+    if on_disk[0].screen and parts[files[0]].attrs.keys() & {"valid_range", "valid_min", "valid_max"}:
+        with warnings.catch_warnings(action="ignore"):  # flags are counted when the field is read
+            on_disk[0].first_snapshot(first.dims, time)  # so that a stale range is refused at once
+    attrs = next((labels[f].attrs for f in files if stated_units(labels[f].attrs.get("units"))), first.attrs)
+    return xr.DataArray(as_dask(on_disk, first.dims, time), coords, first.dims, first.name, attrs)
 
 
 def labels_of(part: xr.DataArray, file: Path) -> xr.DataArray:
     """The part's dimensions and dates, on a stand-in for its values, so that none is read."""
     with naming(file):
+        part = without_flags(part)
         return as_series(part.copy(deep=False, data=np.broadcast_to(np.zeros((), part.dtype), part.shape)))
 
 
@@ -67,7 +73,8 @@ def _check_alike(labels: dict[Path, xr.DataArray], time: str) -> None:
         for stamp in part.coords.variables[time].values:
             if (owner := owners.setdefault(stamp, file)) != file:
                 raise InputError(
-                    f"duplicate times: {show_time(stamp)} is in both {owner} and {file}; leave one out"
+                    f"duplicate times: {show_time(stamp)} is in both {owner} and {file}; "
+                    "give only one of the two"
                 )
 
 

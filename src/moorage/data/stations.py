@@ -20,12 +20,10 @@ from moorage.data.sites import read_sites
 from moorage.data.sources import PathLike, Paths
 from moorage.data.tables.values import NO_NUMBERS
 from moorage.errors import InputError
-from moorage.field.axes import site_dims
+from moorage.field.axes import DEPTH_ATTRS, LAT_ATTRS, LON_ATTRS, site_dims
 from moorage.field.levels import Depth, list_levels, parse_depth, stands_for
 from moorage.field.names import index_of, measure
 from moorage.field.units import cf_spelling, quantity
-
-_DEPTH_ATTRS = {"standard_name": "depth", "units": "m", "positive": "down"}
 
 
 def open_stations(paths: Paths, var: str | None, depth: Depth) -> xr.DataArray:
@@ -50,20 +48,21 @@ def open_stations(paths: Paths, var: str | None, depth: Depth) -> xr.DataArray:
         depths = np.array([series.depth for series in chosen.values()])
         if not np.isnan(depths).all():
             along = ((), depths[0]) if (depths == depths[0]).all() else ("station", depths)
-            field = field.assign_coords(depth=(*along, _DEPTH_ATTRS))
+            field = field.assign_coords(depth=(*along, DEPTH_ATTRS))
     else:
         cube, column = (
             np.full((len(times), len(levels), len(names)), np.nan, values.dtype),
             dict(zip(names, range(len(names)), strict=True)),
         )
         cube[:, [level for level, _ in chosen], [column[name] for _, name in chosen]] = values
-        coords["depth"] = ("depth", levels, _DEPTH_ATTRS)
+        coords["depth"] = ("depth", levels, DEPTH_ATTRS)
         field = xr.DataArray(cube, coords, ("time", "depth", "station"), first.variable, attrs)
     placed = [stations[name][0] for name in names]
     if unplaced := [series.station for series in placed if not series.placed]:
         if len(unplaced) < len(names):
             warnings.warn(
-                f"{list_names(unplaced, 10)} state no position, so none is used; give a list of sites (--stations)",
+                f"{list_names(unplaced, 10)} state no position, so none is used; "
+                "give a list of sites (--stations)",
                 stacklevel=3,
             )
         return field
@@ -133,7 +132,4 @@ def place_stations(field: xr.DataArray, path: PathLike) -> xr.DataArray:
 
 
 def _with_positions(field: xr.DataArray, dim: str, lat: np.ndarray, lon: np.ndarray) -> xr.DataArray:
-    return field.assign_coords(
-        lat=(dim, lat, {"standard_name": "latitude", "units": "degrees_north"}),
-        lon=(dim, lon, {"standard_name": "longitude", "units": "degrees_east"}),
-    )
+    return field.assign_coords(lat=(dim, lat, LAT_ATTRS), lon=(dim, lon, LON_ATTRS))

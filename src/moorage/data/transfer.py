@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from time import sleep
 
@@ -26,18 +28,51 @@ class _Setback(Exception):
         self.wait = wait
 
 
+@dataclass
+class _Version:
+    """Which version of the file the bytes so far belong to."""
+
+    validator: tuple[str, str] | None = None  # a header's name and value
+    total: int | None = None
+
+    def holds(self, answer: requests.Response, total: int | None) -> bool:
+        """Whether a part is of this version. Some servers ignore If-Range, so its own headers must agree."""
+        if self.validator is None or (total and self.total and total != self.total):
+            return False
+        name, value = self.validator
+        # A part must repeat its ETag, but may leave out its date.
+        return answer.headers.get(name, None if name == "ETag" else value) == value
+
+
+def _strong_validator(answer: requests.Response) -> tuple[str, str] | None:
+    """What may vouch for a resumed transfer, by RFC 9110, sections 8.8.2.2 and 13.1.5."""
+    if tag := answer.headers.get("ETag"):
+        return None if tag.startswith("W/") else ("ETag", tag)
+    try:
+        changed, sent = (parsedate_to_datetime(answer.headers[key]) for key in ("Last-Modified", "Date"))
+        # A file may change twice within the second that its date names.
+        return ("Last-Modified", answer.headers["Last-Modified"]) if sent > changed else None
+    except (KeyError, ValueError, TypeError):
+        return None
+
+
 def fetch(
     url: str, path: Path, check: Callable[[Path], None], retries: int, timeout: float, backoff: float
 ) -> None:
-    """Download `url` to `path` until `check` accepts it. A broken transfer resumes if the server allows."""
+    """Download `url` to `path` until `check` accepts it. A broken transfer resumes where that is safe."""
     path.write_bytes(b"")
-    version: dict[str, str] = {}
+    version = _Version()
     failures = furthest = 0
     with requests.Session() as session:
         session.headers.update({"User-Agent": f"moorage/{__version__}", "Accept-Encoding": "identity"})
         while True:
             try:
-                _transfer(session, url, path, version, timeout)
+                held = path.stat().st_size
+                while not _transfer(
+                    session, url, path, version, timeout
+                ):  # a server may send less than is asked
+                    if held >= (held := path.stat().st_size):
+                        raise _Setback("the server sends only a part of the file")
                 check(path)
                 return
             except InputError as error:
@@ -58,25 +93,26 @@ def fetch(
             sleep(max(setback.wait, min(backoff * 2 ** (failures - 1), LONGEST_WAIT_SECONDS)))
 
 
-def _transfer(
-    session: requests.Session, url: str, path: Path, version: dict[str, str], timeout: float
-) -> None:
-    """One attempt. `version` holds the header that keeps a resumed transfer to the same file."""
-    held = path.stat().st_size
-    headers = {"Range": f"bytes={held}-", **version} if held else {}
+def _transfer(session: requests.Session, url: str, path: Path, version: _Version, timeout: float) -> bool:
+    """One request, for what `path` lacks if `version` vouches for the rest. Whether the file is now whole."""
+    held = path.stat().st_size if version.validator else 0
+    headers = (
+        {"Range": f"bytes={held}-", "If-Range": version.validator[1]} if version.validator and held else {}
+    )
     try:
         with session.get(url, headers=headers, stream=True, timeout=timeout) as answer:
-            resumed = answer.status_code == 206 and bool(
-                re.match(f"bytes {held}-", answer.headers.get("Content-Range", ""))
-            )
-            if answer.status_code in (206, 416) and not resumed:
+            part = re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", answer.headers.get("Content-Range", ""))
+            partial = answer.status_code in (206, 416)
+            total = int(part[2]) if partial and part and part[2] != "*" else None
+            if partial and not (part and int(part[1]) == held and (not held or version.holds(answer, total))):
                 path.write_bytes(b"")
-                raise _Setback("the server sent the wrong part of the file")
+                raise _Setback("the server sent the wrong part of the file, or a part of another version")
             _check_status(answer, url)
+            resumed = partial and held > 0
             if not resumed:
-                version.clear()
-                if tag := answer.headers.get("Last-Modified") or answer.headers.get("ETag"):
-                    version["If-Range"] = tag
+                length = answer.headers.get("Content-Length", "")
+                version.validator = _strong_validator(answer)
+                version.total = total if partial or not length.isdigit() else int(length)
             with path.open("ab" if resumed else "wb") as file:
                 for piece in answer.iter_content(_PIECE_BYTES):
                     file.write(piece)
@@ -84,6 +120,7 @@ def _transfer(
                         raise OSError(
                             f"{url} is over {LARGEST_BYTES >> 30} GB, too large for one month; check the URL"
                         )
+                return not partial or file.tell() >= (total or version.total or 0)
     except (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError) as error:
         stalled = "timed out" in str(error)
         raise _Setback(

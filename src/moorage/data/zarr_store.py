@@ -9,6 +9,7 @@ import xarray as xr
 
 from moorage.blocks.chunks import evenly_chunked
 from moorage.blocks.threads import thread_count
+from moorage.data.conventions import cf_encoding, cf_true
 from moorage.errors import InputError
 from moorage.field.axes import time_dim
 from moorage.files import atomic_path
@@ -18,8 +19,11 @@ FORMAT_VERSION = 1
 
 
 def write_field(field: xr.DataArray | xr.Dataset, path: str | os.PathLike[str]) -> None:
-    """Write Zarr if `path` ends in `.zarr`, and NetCDF otherwise."""
-    (write_zarr if Path(path).suffix.lower() == ".zarr" else write_netcdf)(field, path)
+    """Write Zarr if `path` ends in `.zarr`, and NetCDF otherwise, by the CF conventions."""
+    if Path(path).suffix.lower() == ".zarr":
+        write_zarr(cf_true(_stamped(field)), path)
+    else:
+        write_netcdf(field, path)
 
 
 def write_zarr(field: xr.DataArray | xr.Dataset, path: str | os.PathLike[str]) -> None:
@@ -49,10 +53,10 @@ def write_netcdf(field: xr.DataArray | xr.Dataset, path: str | os.PathLike[str])
     """Write one NetCDF file. A lazy field is computed a few chunks at a time."""
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder; give the name of a file")
-    dataset = _stamped(field)
+    dataset = cf_true(_stamped(field))
     with atomic_path(path) as draft, _local_threads(dataset):
         try:
-            dataset.to_netcdf(draft, engine="netcdf4")
+            dataset.to_netcdf(draft, engine="netcdf4", encoding=cf_encoding(dataset))
         except RuntimeError as error:  # all that netCDF4 raises when the disk fills
             raise OSError(f"could not write {path} ({error}); check that the disk has room") from error
 

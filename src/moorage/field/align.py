@@ -11,7 +11,7 @@ from moorage.field.area import EARTH_RADIUS_KM, unit_vectors
 from moorage.field.axes import lat_lon_names, site_dims, station_names
 from moorage.field.grid import Grid
 from moorage.field.names import index_of
-from moorage.field.prepare import in_degrees
+from moorage.field.prepare import with_true_positions
 
 SAME_PLACE_KM = 1.0
 
@@ -33,7 +33,7 @@ def map_on_sites(source: xr.DataArray, grid: Grid) -> np.ndarray:
         for dim in set(grid.site_dims) - set(source.dims):
             labels = grid.coords[dim].values if dim in grid.coords else grid.sizes[dim]
             source = source.drop_vars(dim, errors="ignore").expand_dims({dim: labels})
-    source = as_map(in_degrees(source))
+    source = as_map(with_true_positions(source))
     match = match_sites(source, grid, np.arange(prod(grid.site_shape)))
     values = np.asarray(source.values, float)[tuple(match.index[str(dim)] for dim in source.dims)]
     return np.where(match.found, values, np.nan).reshape(grid.site_shape)

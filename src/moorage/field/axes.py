@@ -14,6 +14,10 @@ from moorage.field.clock import has_dates
 
 Labelled = xr.DataArray | xr.Dataset
 
+LAT_ATTRS = {"standard_name": "latitude", "units": "degrees_north"}
+LON_ATTRS = {"standard_name": "longitude", "units": "degrees_east"}
+DEPTH_ATTRS = {"standard_name": "depth", "units": "m", "positive": "down"}
+
 _TIME = re.compile(r"t|times?(_\w+|\d+|stamp)?|\w+_time|date(time)?s?|(year|month|week|day|step|snapshot)s?")
 _DEPTH = re.compile(
     r"depth\w*|deph|[zp]?lev(el)?s?|olevel|z|z_[tlw]|st_ocean|nav_lev|pres(sure)?|s_rho|s_w|sig(lay|lev|ma)"
@@ -145,7 +149,7 @@ def _best(field: Labelled, axis: str) -> str | None:
 @lru_cache(maxsize=1024)
 def _evidence(name: str, standard_name: str, units: str, long_name: str, axis: str) -> int:
     rotated = standard_name.startswith(("grid_", "projection_")) or "rotated" in long_name.lower()
-    if rotated or units.lower() in ("m", "km") or re.search("bnds|bounds|vertices", name):
+    if rotated or units.lower() in ("m", "km") or re.search("bnds|bounds|vertices|^rl(at|on)$", name):
         return 0
     pattern, compass = (_LAT, "n") if axis == "latitude" else (_LON, "e")
     return (

@@ -13,6 +13,7 @@ import xarray as xr
 
 from moorage.field.area import cell_areas, unit_vectors
 from moorage.field.axes import Axes, station_names
+from moorage.field.fills import HUGE
 from moorage.field.levels import depths_of, single_depth
 from moorage.field.names import position_id
 
@@ -132,7 +133,9 @@ class Grid:
                 "areacello",
             )
             if is_area and set(coord.dims) == set(self.site_dims):
-                return coord.transpose(*self.site_dims).values.astype(float).ravel()[self.site]
+                areas = coord.transpose(*self.site_dims).values.astype(float).ravel()[self.site]
+                if (known := (areas > 0) & (areas < HUGE)).any():
+                    return np.where(known, areas, np.median(areas[known]))
         if self.station_names is not None:
             return np.ones(len(self.cells))
         return cell_areas(*self.lat_lon).ravel()[self.site]

@@ -25,6 +25,9 @@ def variables_of(field: Field) -> dict[str, xr.DataArray]:
         return {str(field.name or "field"): prepare(field)}
     if not isinstance(field, xr.Dataset) or not field_names(field):
         raise InputError("the field must be an xarray DataArray, or a Dataset with a numeric variable")
+    # Unless asked, xarray leaves cell areas and the grid mapping among the data variables.
+    said = (str(v.attrs.get(key, "")) for v in field.values() for key in ("cell_measures", "grid_mapping"))
+    field = field.set_coords([name for text in said for name in text.split() if name in field.data_vars])
     field = field[field_names(field)]
     if len({frozenset(variable.dims) for variable in field.values()}) > 1:
         listed = "; ".join(f"{name} {variable.dims}" for name, variable in field.items())

@@ -12,8 +12,8 @@ from moorage.data.readings import are_paths, read_series
 from moorage.data.request import Request, Var
 from moorage.data.series import Series, side_by_side
 from moorage.data.sources import naming
-from moorage.design.matching import Channels, match_series
 from moorage.design.plausible import check_units
+from moorage.design.readings.matching import Channels, match_series
 from moorage.field.fills import may_hold_fills, without_fills
 from moorage.field.times import time_order
 from moorage.field.units import convert, quantity, typical_value
