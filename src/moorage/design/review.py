@@ -13,7 +13,7 @@ from moorage.design.constraints import without
 from moorage.field.area import distance_km, unit_vectors
 from moorage.gaussian.planned import planned_std
 from moorage.placement import firmness
-from moorage.placement.plan import goal_of
+from moorage.placement.objective import goal_of
 
 if TYPE_CHECKING:
     from moorage.design.design import Design

@@ -9,44 +9,57 @@ import numpy as np
 
 from moorage.blocks.passes import map_threads, spread_sample
 from moorage.errors import InputError
+from moorage.field.clock import Clock
 from moorage.gaussian.goal import Goal
 from moorage.gaussian.prior import Prior
-from moorage.placement.objective import Objective
-from moorage.placement.plan import Plan, goal_of, new_search, perfect_variance
-from moorage.placement.search import Search
-from moorage.placement.siting import Siting
+from moorage.placement.objective import (
+    Objective,
+    array_error,
+    goal_of,
+    variance_curve,
+    with_perfect_readings,
+)
+from moorage.placement.plan import Plan, new_search
+from moorage.placement.settings import DEFAULT_SEARCH, SearchSettings
+from moorage.placement.siting import Siting, affordable
 
-MAPPED_SITES = 20_000  # on a finer grid, each site takes the value of the nearest of these
-CHUNK_SITES = 1024
+READINGS_AT_ONCE, SLOTS_AT_ONCE = 2048, 16  # that one thread scores together, which bounds its memory
+FEWEST_YEARS, STRETCHES = 3, 10  # a record no longer than that is resampled in stretches, not years
+LEAST_ERROR = 1e-30  # so that an array with no error has a relative rise
 
 
-def alternatives(goal: Goal, plan: Plan, points: np.ndarray) -> np.ndarray:
-    """(sensors, sites): the relative rise in expected error if that sensor stood at that site."""
+def alternatives(
+    goal: Goal, plan: Plan, points: np.ndarray, settings: SearchSettings = DEFAULT_SEARCH
+) -> np.ndarray:
+    """(sensors, the field's sites): the relative rise in expected error if that sensor stood there."""
     siting, array = plan.siting, plan.array
-    scored = np.union1d(
-        spread_sample(np.arange(siting.sites), MAPPED_SITES // siting.most_layers, np.random.default_rng(0)),
-        array,
-    )
-    others = [[other for other in range(len(array)) if other != slot] for slot in range(len(array))]
+    offered, slots = siting.offered_sites(), np.arange(len(array))
+    scored = spread_sample(offered, settings.mapped_sites // siting.most_layers, np.random.default_rng(0))
 
     def variances(chunk: np.ndarray) -> np.ndarray:
-        objective = Objective(goal, siting, np.concatenate([array, chunk]))
-        return np.stack([(objective.variance(rest) - objective.gains(rest))[len(array) :] for rest in others])
+        posterior = Objective(goal, siting, np.r_[array, chunk]).posterior(len(array), slots.tolist())
+        groups = np.array_split(slots, -(-len(slots) // SLOTS_AT_ONCE))
+        gains = np.vstack([posterior.gains_instead(group.tolist()) for group in groups])
+        lost = posterior.losses(slots.tolist())[:, None] - gains[:, len(array) :]
+        return posterior.variance + (1 - siting.outage) * lost
 
-    left = np.hstack(
-        map_threads(variances, np.array_split(scored, len(scored) * siting.most_layers // CHUNK_SITES + 1))
+    chunks = np.array_split(scored, len(scored) * siting.most_layers // READINGS_AT_ONCE + 1)
+    claimed, perfect = (
+        variance_curve(goal, own, array)[-1] for own in (siting, with_perfect_readings(siting))
     )
-    own = left[np.arange(len(array)), np.searchsorted(scored, array)][:, None]
-    errors = [goal.error(part, perfect_variance(goal, siting, array)) for part in (left, own)]
-    rises = (errors[0] / errors[1].clip(1e-30) - 1).astype(np.float32)[:, _nearest(scored, points)]
-    for slot, rest in enumerate(others):
-        spare = siting.budget - siting.cost_of(array[rest]).sum()
-        is_open = replace(
-            siting, existing=array[rest], existing_points=None, budget=spare * (1 + 1e-12)
-        ).free_sites()
-        is_open[array[slot]] = True
-        rises[slot, ~is_open] = np.nan
-    return rises
+    errors = goal.error(np.hstack(map_threads(variances, chunks)), perfect)
+    rises = (errors / max(goal.error(claimed, perfect), LEAST_ERROR) - 1).astype(np.float32)
+    rises = rises[:, _nearest(scored, offered, points[siting.cell_of(offered)])]
+
+    crowded, cost = siting.crowded_by(array, offered), siting.cost_of(array)
+    is_open = (crowded.sum(axis=0) == crowded) & affordable(
+        siting.price_of(offered), siting.budget, cost.sum() - cost[:, None]
+    )
+    maps = np.full((len(array), siting.sites), np.nan, np.float32)
+    for own, rise, mask in zip(maps, rises, is_open, strict=True):
+        np.fmin.at(own, siting.cell_of(offered[mask]), rise[mask])  # the best candidate in each cell
+    maps[slots, siting.cell_of(array)] = 0
+    return maps
 
 
 def resampled_arrays(
@@ -56,57 +69,66 @@ def resampled_arrays(
     weights: np.ndarray,
     draws: int,
     seed: int,
+    settings: SearchSettings = DEFAULT_SEARCH,
 ) -> list[tuple[np.ndarray, float]]:
-    """For each resampling of the training years: the new sensors' sites, and that array's regret."""
-    modes, years, siting = goal.prior.modes, goal.prior.modes.clock.years, plan.siting
+    """For each block bootstrap of the training record: the new sensors' sites, and that array's regret."""
+    siting, blocks = plan.siting, _blocks(goal.prior.modes.clock)
     count = len(plan.array) - len(siting.fixed)
-    # Whole years keep the seasons; a record of few years is cut into ten stretches instead.
-    label = (
-        np.floor(years)
-        if modes.clock.dated and np.ptp(years) > 3
-        else np.arange(len(years)) * 10 // len(years)
-    )
-    stretches = [np.flatnonzero(label == value) for value in np.unique(label)]
-    own = max(_error(goal, siting, plan.array), 1e-30)
+    if not count:
+        return []
+    own = max(array_error(goal, siting, plan.array), LEAST_ERROR)
 
     def one_draw(draw: int) -> tuple[np.ndarray, float]:
-        rng = np.random.default_rng([seed, draw])
-        picked = np.concatenate([stretches[i] for i in rng.integers(len(stretches), size=len(stretches))])
-        search = new_search(goal_of(relearnt(picked), weights, siting), siting, count, seed)
-        sites = _best_sites(search, count, seed, plan)
-        return sites[len(siting.fixed) :], _error(goal, siting, sites) / own - 1
+        picks = np.random.default_rng([seed, draw]).integers(len(blocks), size=len(blocks))
+        resampled = goal_of(relearnt(np.concatenate([blocks[pick] for pick in picks])), weights, siting)
+        sites = _best_sites(resampled, siting, count, seed, settings)
+        sites = plan.array if sites is None else sites
+        return sites[len(siting.fixed) :], array_error(goal, siting, sites) / own - 1
 
     return map_threads(one_draw, range(draws))
 
 
 def errors_when_lifted(
-    prior: Prior, plan: Plan, weights: np.ndarray, looser: Siting, count: int, seed: int
+    prior: Prior,
+    plan: Plan,
+    weights: np.ndarray,
+    looser: Siting,
+    count: int,
+    seed: int,
+    settings: SearchSettings = DEFAULT_SEARCH,
 ) -> tuple[float, float]:
     """The expected error of the best array under `looser`, and that of the plan's own array."""
     goal = goal_of(prior, weights, looser)
-    sites = _best_sites(new_search(goal, looser, count, seed), count, seed, plan)
-    own = _error(goal, plan.siting, plan.array)
+    own = array_error(goal, plan.siting, plan.array)
+    sites = _best_sites(goal, looser, count, seed, settings)
     # The plan's own array is open to the looser search too.
-    return min(_error(goal, looser, sites), _error(goal, looser, plan.array), own), own
+    lifted = replace(plan.siting, outage=looser.outage, instrument_std=looser.instrument_std)
+    found = np.inf if sites is None else array_error(goal, looser, sites)
+    return min(found, array_error(goal, lifted, plan.array), own), own
 
 
-def _best_sites(search: Search, count: int, seed: int, plan: Plan) -> np.ndarray:
+def _best_sites(
+    goal: Goal, siting: Siting, count: int, seed: int, settings: SearchSettings
+) -> np.ndarray | None:
+    search = new_search(goal, siting, count, seed, settings)
     try:
-        array = search.best_array(count, np.random.default_rng(seed))
+        return search.objective.pool[search.best(np.random.default_rng(seed))]
     except InputError:  # a tight packing that this search missed, though the plan's own found it
-        return plan.array
-    return search.objective.pool[[*range(search.fixed), *array[search.fixed :]]]
+        return None
 
 
-def _error(goal: Goal, siting: Siting, sites: np.ndarray) -> float:
-    claimed = Objective(goal, siting, sites).variance(range(len(sites)))
-    return float(goal.error(claimed, perfect_variance(goal, siting, sites)))
+def _blocks(clock: Clock) -> list[np.ndarray]:
+    """The snapshots of each year, which keeps the seasons, or of each stretch of a short record."""
+    years = clock.years
+    is_long = clock.dated and np.ptp(years) > FEWEST_YEARS
+    label = np.floor(years) if is_long else np.arange(len(years)) * STRETCHES // len(years)
+    return [np.flatnonzero(label == value) for value in np.unique(label)]
 
 
-def _nearest(scored: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """For every site, the position in `scored` of the nearest one."""
-    if len(scored) == len(points) or not np.isfinite(points).all():
-        return np.searchsorted(scored, np.arange(len(points))).clip(max=len(scored) - 1)
+def _nearest(scored: np.ndarray, sites: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """For each of `sites`, which are at `points`, the position in `scored` of the nearest one."""
+    if len(scored) == len(sites) or not np.isfinite(points).all():
+        return np.searchsorted(scored, sites).clip(max=len(scored) - 1)
     from scipy.spatial import cKDTree
 
-    return cKDTree(points[scored]).query(points)[1]
+    return cKDTree(points[np.searchsorted(sites, scored)]).query(points)[1]

@@ -10,19 +10,19 @@ from moorage.errors import InputError
 from moorage.gaussian.goal import Goal
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.prior import Prior
-from moorage.placement.objective import Objective
-from moorage.placement.search import POOL_SITES, Search, choose_pool
+from moorage.placement.objective import Objective, goal_of, variance_curve, with_perfect_readings
+from moorage.placement.pool import choose_pool, layered_size
+from moorage.placement.search import Rules, Search
+from moorage.placement.settings import DEFAULT_SEARCH, SearchSettings
 from moorage.placement.siting import Siting
 
-FURTHER_SENSORS = 10  # the error curve runs this far past the array
-MOST_CHANNELS = 1000
-PILOT_SITES = 384  # among which a validation fold places its sensors
+MOST_READINGS = 1000  # sensors × layers; time grows as their cube
 
 
 @dataclass(frozen=True)
 class Plan:
     siting: Siting
-    slots: np.ndarray  # for each existing sensor in rank order, its place in `siting.existing`
+    slots: np.ndarray  # for each existing sensor in rank order, its place in the list that was given
     sites: np.ndarray  # the existing sensors, then the new, then further ones that could be bought
     expected_error: np.ndarray  # of the goal, with the first 0, 1, 2... of `sites`
     ideal_error: float  # the same for the whole array, if its readings were perfect
@@ -39,56 +39,71 @@ class Plan:
         return {"sensors": np.arange(1, count + 1), "objective": self.expected_error[1 : count + 1] ** 2}
 
 
-def make_plan(prior: Prior, weights: np.ndarray, siting: Siting, count: int, seed: int) -> Plan:
+def make_plan(
+    prior: Prior,
+    weights: np.ndarray,
+    siting: Siting,
+    count: int,
+    seed: int,
+    settings: SearchSettings = DEFAULT_SEARCH,
+) -> Plan:
+    """The existing sensors and the best `count` more."""
     goal = goal_of(prior, weights, siting)
-    search = new_search(goal, siting, count, seed)
-    array = search.best_array(count, np.random.default_rng(seed))
-    further = search.without_outages().fill(
-        array, len(array) + max(2, siting.affordable(FURTHER_SENSORS)), budgeted=False
+    search = new_search(goal, siting, count, seed, settings)
+    return plan_of(goal, siting, search.objective, search.best(np.random.default_rng(seed)), settings)
+
+
+def new_search(goal: Goal, siting: Siting, count: int, seed: int, settings: SearchSettings) -> Search:
+    size = max(layered_size(settings.pool_sites, siting, settings), settings.pool_sites_a_sensor * count)
+    pool = choose_pool(goal.prior, siting, size, seed, settings)
+    return Search(Objective(goal, siting, pool), Rules.of(siting, pool), len(siting.fixed) + count, settings)
+
+
+def plan_of(
+    goal: Goal, siting: Siting, objective: Objective, array: list[int], settings: SearchSettings
+) -> Plan:
+    """Rank an array from the objective's pool, and see what further sensors would add, at any cost."""
+    unlimited = Rules.of(replace(siting, budget=np.inf), objective.pool)
+    size = len(array) + max(2, layered_size(settings.further_sensors, siting, settings))
+    extended, posterior = Search(objective.without_outages(), unlimited, size, settings).greedy(array)
+    sites, count, fixed = objective.pool[extended], len(array), len(siting.fixed)
+
+    posterior = Objective(goal, siting, sites[:count]).posterior(count)
+    order, claimed = [], [goal.variance]
+    for waiting in (list(range(fixed)), list(range(fixed, count))):
+        while waiting:  # each time the one that adds most
+            order.append(waiting.pop(int(posterior.gains(len(order))[waiting].argmax())))
+            claimed.append(posterior.append(order[-1:])[0])
+    without = claimed[-1] + (1 - siting.outage) * posterior.losses(list(range(count)))
+
+    slots = np.array(order[:fixed], int)
+    siting, sites = siting.reordered(slots), np.r_[sites[order], sites[count:]]
+    further = variance_curve(goal, siting, sites)[count:]
+    perfect = variance_curve(goal, with_perfect_readings(siting), sites[:count])[-1]
+    errors = goal.error(
+        np.minimum.accumulate(np.r_[claimed, claimed[-1] + further[1:] - further[0]]), perfect
     )
-    objective = search.objective
-    claimed = np.array([objective.variance(further[:size]) for size in range(len(further) + 1)])
-    claimed = np.minimum.accumulate(claimed)  # sampled outages could otherwise make it waver
-    without = np.array([objective.variance(array, lost=slot) for slot in range(len(array))])
-
-    slots = np.array(array[: len(siting.fixed)], int)
-    ranked = siting.reordered(slots)
-    perfect = perfect_variance(goal, ranked, objective.pool[array])
-    errors = goal.error(claimed, perfect)
-    loss = (goal.error(without, perfect) - errors[len(array)]).clip(0)
-    return Plan(ranked, slots, objective.pool[further], errors, float(goal.error(perfect, perfect)), loss)
+    loss = (goal.error(without, perfect) - errors[count]).clip(0)
+    return Plan(siting, slots, sites, errors, float(goal.error(perfect, perfect)), loss)
 
 
-def goal_of(prior: Prior, weights: np.ndarray, siting: Siting) -> Goal:
-    """The field or its target, or the index; with both, the mean of their variances."""
-    field = weights if siting.target is None and siting.index is None else siting.target
-    return Goal(prior, field, siting.index)
-
-
-def perfect_variance(goal: Goal, siting: Siting, sites: np.ndarray) -> float:
-    """What perfect readings at `sites`, the existing ones first, would leave of the goal's variance."""
-    ideal = replace(siting, outage=0.0, instrument_std=np.broadcast_to(0.0, len(siting.site)))
-    return Objective(goal, ideal, sites).variance(range(len(sites)))
-
-
-def greedy_readings(goal: Goal, siting: Siting, count: int) -> Operator:
+def greedy_readings(
+    goal: Goal, siting: Siting, count: int, settings: SearchSettings = DEFAULT_SEARCH
+) -> Operator:
     """What the existing sensors and a quick choice of `count` more would read."""
-    loose, fixed = replace(siting, outage=0.0), len(siting.fixed)
-    size = max(siting.affordable(PILOT_SITES), 2 * count)
-    pool = choose_pool(goal.prior.modes, loose, size, np.random.default_rng(0)) if count else siting.fixed
-    array = Search(Objective(goal, loose, pool), siting).fill(list(range(fixed)), fixed + count)
-    return siting.operator(pool[array], goal.prior.modes.layer)
+    siting, array = replace(siting, outage=0.0), siting.fixed
+    if count:
+        quick = replace(
+            settings, pool_sites=settings.fold_sites, pool_sites_a_sensor=settings.fold_sites_a_sensor
+        )
+        search = new_search(goal, siting, count, 0, quick)
+        array = search.objective.pool[search.greedy(search.rules.fixed).array]
+    return siting.operator(array, goal.prior.modes.layer)
 
 
 def check_size(siting: Siting, count: int) -> None:
-    channels = (len(siting.fixed) + count) * siting.most_layers
-    if channels > MOST_CHANNELS:
+    readings = (len(siting.fixed) + count) * siting.most_layers
+    if readings > MOST_READINGS:
         raise InputError(
-            f"robust plans for at most {MOST_CHANNELS} readings (sensors × layers), not {channels}"
+            f"robust plans for at most {MOST_READINGS} readings (sensors × layers), not {readings}"
         )
-
-
-def new_search(goal: Goal, siting: Siting, count: int, seed: int) -> Search:
-    size = max(siting.affordable(POOL_SITES), 4 * count)
-    pool = choose_pool(goal.prior.modes, siting, size, np.random.default_rng(seed))
-    return Search(Objective(goal, siting, pool), siting)

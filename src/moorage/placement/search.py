@@ -1,171 +1,157 @@
-"""The search for the best array that keeps every constraint: greedy, then exchanges, then restarts."""
+"""The search for the best array that keeps every rule: greedy choice, then exchanges, then restarts.
+
+Exchanges are Fedorov's (1972), for a weighted A-optimal design. Arrays are lists of positions in a pool.
+"""
 
 from __future__ import annotations
 
-from copy import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from moorage.blocks.passes import spread_sample
-from moorage.cleaning.modes import Modes
 from moorage.errors import InputError
 from moorage.field.area import distance_km
+from moorage.gaussian.stepwise import StepwisePosterior
 from moorage.placement.objective import Objective
-from moorage.placement.siting import Siting
+from moorage.placement.settings import SearchSettings
+from moorage.placement.siting import Siting, affordable
 
-POOL_SITES = 2048  # of a larger field, an even sample: neighbouring cells say nearly the same
-SHORTLIST = 24  # sites from each quick ranking that are scored under every outage
-SWEEPS = 3
-EXCHANGE_WORK = 4e8  # multiply-adds a sweep; very large arrays gain little by exchange, and skip it
-RESTARTS, RESTART_POOL = 40, 64  # the most restarts, and the pool that still gets them all
+LEAST_PRICE = 1e-9  # of the highest, so that a free site has a gain per price
 
 
-def choose_pool(modes: Modes, siting: Siting, size: int, rng: np.random.Generator) -> np.ndarray:
-    """The existing sites, then up to about `size` candidates."""
-    sites = np.flatnonzero(siting.free_sites())
-    if len(sites) > size:
-        # An even sample would miss a few cells that stand out: lively, targeted or cheap ones.
-        variance = np.einsum("ik,ik->i", modes.loadings, modes.loadings)
-        favoured = [np.bincount(siting.site, variance)] + ([] if siting.cost is None else [-siting.cost])
-        parts = [sites[np.argsort(-merit[sites], kind="stable")[: size // 16]] for merit in favoured]
-        for focus in (siting.target, siting.index):
-            if focus is not None:
-                inside = np.bincount(siting.site, focus)[sites]
-                parts.append(spread_sample(sites[inside > inside.mean()], size // 4, rng))
-        sites = np.unique(np.concatenate([spread_sample(sites, size, rng), *parts]))
-    return np.concatenate([siting.fixed, sites])
+@dataclass(frozen=True)
+class Rules:
+    """What an array from one pool must keep to."""
+
+    fixed: list[int]  # every array starts with these
+    cost: np.ndarray  # by site of the pool
+    budget: float = np.inf
+    points: np.ndarray | None = None
+    spacing_km: float = 0.0
+    _crowded: dict[int, np.ndarray] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, siting: Siting, pool: np.ndarray) -> Rules:
+        fixed = list(range(len(siting.fixed)))
+        return cls(fixed, siting.cost_of(pool), siting.budget, siting.points_of(pool), siting.least_km)
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether prices steer the choice."""
+        return bool(np.isfinite(self.budget)) and len(set(np.delete(self.cost, self.fixed))) > 1
+
+    def open_sites(self, array: list[int]) -> np.ndarray:
+        """Where one more sensor may go."""
+        is_open = affordable(self.cost, self.budget, self.cost[array].sum())
+        is_open[array] = False
+        if self.spacing_km:
+            is_open[np.concatenate([self._crowded_by(site) for site in array] or [np.empty(0, int)])] = False
+        return is_open
+
+    def _crowded_by(self, site: int) -> np.ndarray:
+        if site not in self._crowded:
+            assert self.points is not None
+            self._crowded[site] = np.flatnonzero(
+                distance_km(self.points, self.points[site]) < self.spacing_km
+            )
+        return self._crowded[site]
+
+
+def price_weights(cost: np.ndarray, power: float) -> np.ndarray:
+    return np.maximum(cost, LEAST_PRICE * cost.max() or 1) ** power
+
+
+class Found(NamedTuple):
+    array: list[int]
+    posterior: StepwisePosterior
 
 
 class Search:
-    """Arrays are lists of positions in the objective's pool, the existing sensors first."""
+    """For an array of `size` sensors in all; with a budget, of at most that many."""
 
-    def __init__(self, objective: Objective, siting: Siting) -> None:
-        self.objective, self.siting = objective, siting
-        self.fixed = len(siting.fixed)
-        self.cost = siting.cost_of(objective.pool)
-        self._points = (
-            np.zeros((len(self.cost), 3)) if siting.points is None else siting.points[objective.pool]
-        )
-        self._clear: dict[int, np.ndarray] = {}
+    def __init__(self, objective: Objective, rules: Rules, size: int, settings: SearchSettings) -> None:
+        self.objective, self.rules, self.size, self.settings = objective, rules, size, settings
 
-    def without_outages(self) -> Search:
-        if not self.objective.outage:
-            return self
-        twin = copy(self)
-        twin.objective = self.objective.without_outages()
-        return twin
+    def best(self, rng: np.random.Generator, starts: Sequence[list[int]] = ()) -> list[int]:
+        """The best array found, by greedy choice and from any other `starts`."""
+        rules, settings, count = self.rules, self.settings, self.size - len(self.rules.fixed)
+        if not count:
+            return rules.fixed
+        powers = settings.price_powers if rules.is_priced else (0.0,)
+        best = min((self.greedy(rules.fixed, power) for power in powers), key=self._merit)
+        if len(best.array) < self.size and not np.isfinite(rules.budget):
+            best = self.greedy(self._packed(rng))
+        best = min(map(self._exchange, [best, *map(self.greedy, starts)]), key=self._merit)
+        work = (len(rules.cost) * count / settings.restart_size) ** 2
+        for _ in range(int(settings.restarts / max(work, 1))):
+            trial = self._exchange(self.greedy(self._shaken(best.array, rng), rng.choice(powers)))
+            best = min(best, trial, key=self._merit)
+        return best.array
 
-    def best_array(self, count: int, rng: np.random.Generator) -> list[int]:
-        """`count` new sensors in rank order, or as many as are best within a budget."""
-        start, total = list(range(self.fixed)), self.fixed + count
-        priced = self.siting.cost is not None and np.isfinite(self.siting.budget)
-        thrifts = (0.0, 0.5, 1.0) if priced else (0.0,)
-        # The best array with every sensor up is quick to find, and the start for one that allows for outages.
-        plain = self.without_outages()
-        best = min((plain.fill(start, total, thrift) for thrift in thrifts), key=plain._merit)
-        if len(best) < total and not np.isfinite(self.siting.budget):
-            best = self._pack(total, rng)
-        best = plain.exchange(best, total)
-        best = best if plain is self else self.exchange(best, total)
-        work = (len(self.cost) / RESTART_POOL) ** 2 * max(1, count / 5) ** 2
-        for _ in range(int(RESTARTS / max(work, 1)) if len(best) > self.fixed else 0):
-            trial = self.fill(self._shake(best, total, rng), total, rng.choice(thrifts))
-            best = min(best, self.exchange(trial, total), key=self._merit)
-        return self.rank(best)
+    def greedy(self, start: list[int], price_power: float = 0.0) -> Found:
+        """Add the best open site to `start` until the array is full, or none is open."""
+        return self._fill(Found(list(start), self.objective.posterior(self.size, start)), price_power)
 
-    def fill(self, array: list[int], total: int, thrift: float = 0.0, budgeted: bool = True) -> list[int]:
-        """Add the best open site until there are `total`, or none is open. `thrift` favours cheap ones."""
-        array = list(array)
-        price = np.maximum(self.cost, 1e-9 * self.cost.max(initial=0) or 1) ** thrift
-        while len(array) < total and (site := self._best_site(array, budgeted, price)) is not None:
-            array.append(site)
-        return array
+    def _fill(self, found: Found, price_power: float = 0.0) -> Found:
+        (array, posterior), price = found, price_weights(self.rules.cost, price_power)
+        while len(array) < self.size and (is_open := self.rules.open_sites(array)).any():
+            array.append(int(np.where(is_open, posterior.gains(len(array)) / price, -np.inf).argmax()))
+            posterior.append(array[-1:])
+        return found
 
-    def exchange(self, array: list[int], total: int) -> list[int]:
-        """Move one sensor at a time to its best site, until none moves."""
-        movable = len(array) - self.fixed
-        if movable * len(self.cost) * (len(array) * self.objective.layers) ** 2 > EXCHANGE_WORK:
-            return array
-        variance, idle = self.objective.variance(array), 0
-        for turn in range(SWEEPS * movable):
-            slot = self.fixed + turn % movable
-            site = self._best_site(array[:slot] + array[slot + 1 :])
+    def _exchange(self, found: Found) -> Found:
+        """Move one sensor at a time to its best site, until none moves. Money that this saves is spent."""
+        (array, posterior), settings = found, self.settings
+        slots = list(range(len(self.rules.fixed), len(array)))
+        if (
+            len(slots) * len(array) * self.objective.layers**2 * len(self.rules.cost)
+            > settings.most_exchange_work
+        ):
+            return found
+        idle = 0
+        for slot in slots * settings.sweeps:
+            gains = posterior.gains_instead([slot])[0]
+            is_open = self.rules.open_sites(array[:slot] + array[slot + 1 :])
+            site = int(np.where(is_open, gains, -np.inf).argmax())
             idle += 1
-            if site is not None and site != array[slot]:
-                trial = [*array[:slot], site, *array[slot + 1 :]]
-                if (left := self.objective.variance(trial)) < variance * (1 - 1e-4):
-                    array, variance, idle = trial, left, 1
-            if idle >= movable:
+            if gains[site] - gains[array[slot]] > settings.least_exchange_gain * abs(posterior.variance):
+                posterior.remove(slot)
+                posterior.refill(slot, site)
+                array[slot], idle = site, 1
+            if idle == len(slots):
                 break
-        return self.fill(array, total)
+        return self._fill(found)
 
-    def rank(self, array: list[int]) -> list[int]:
-        """The same sensors, the existing and then the new, each time the one that adds most."""
-        ranked: list[int] = []
-        for left in (array[: self.fixed], array[self.fixed :]):
-            while left:
-                ranked.append(left.pop(int(self.objective.gains(ranked, np.array(left)).argmax())))
-        return ranked
-
-    def open_sites(self, array: list[int], budgeted: bool = True) -> np.ndarray:
-        """Where one more sensor may go."""
-        spare = self.siting.budget * (1 + 1e-12) - self.cost[array].sum() if budgeted else np.inf
-        is_open = self.cost <= spare
-        is_open[: self.fixed] = is_open[array] = False
-        if self.siting.points is not None:
-            for site in array:
-                is_open &= self._clear_of(site)
-        return is_open
-
-    def _clear_of(self, site: int) -> np.ndarray:
-        if site not in self._clear:
-            self._clear[site] = distance_km(self._points, self._points[site]) >= self.siting.min_spacing_km
-        return self._clear[site]
-
-    def _best_site(
-        self, array: list[int], budgeted: bool = True, price: np.ndarray | None = None
-    ) -> int | None:
-        sites = np.flatnonzero(self.open_sites(array, budgeted))
-        if not len(sites):
-            return None
-        price = np.ones(len(self.cost)) if price is None else price
-        if not self.objective.outage:
-            return int(sites[(self.objective.gains(array) / price)[sites].argmax()])
-        if len(sites) > 3 * SHORTLIST:
-            # The sites that add most with all sensors up, and those that back up either half of them.
-            rankings = [
-                self.objective.without_outages().gains(part) / price
-                for part in (array, array[::2], array[1::2])
-            ]
-            sites = np.unique([sites[np.argsort(-gains[sites])[:SHORTLIST]] for gains in rankings])
-        return int(sites[(self.objective.gains(array, sites) / price[sites]).argmax()])
-
-    def _merit(self, array: list[int]) -> tuple[int, float]:
+    def _merit(self, found: Found) -> tuple[int, float]:
         """Lower is better. Without a budget, an array must have all its sensors."""
-        return 0 if np.isfinite(self.siting.budget) else -len(array), self.objective.variance(array)
+        return 0 if np.isfinite(self.rules.budget) else -len(found.array), found.posterior.variance
 
-    def _shake(self, array: list[int], total: int, rng: np.random.Generator) -> list[int]:
-        """A random site, with a random part of the array that fits beside it."""
-        shaken = [*range(self.fixed), int(rng.integers(self.fixed, len(self.cost)))]
-        for site in rng.permutation(array[self.fixed :])[: rng.integers(total - self.fixed)]:
-            if self.open_sites(shaken)[site]:
-                shaken.append(int(site))
+    def _shaken(self, array: list[int], rng: np.random.Generator) -> list[int]:
+        """A random open site, with a random part of the array that fits beside it."""
+        fixed = self.rules.fixed
+        shaken = [*fixed, *rng.permutation(np.flatnonzero(self.rules.open_sites(fixed)))[:1].tolist()]
+        for site in rng.permutation(array[len(fixed) :])[: rng.integers(self.size - len(fixed))].tolist():
+            if self.rules.open_sites(shaken)[site]:
+                shaken.append(site)
         return shaken
 
-    def _pack(self, total: int, rng: np.random.Generator) -> list[int]:
+    def _packed(self, rng: np.random.Generator) -> list[int]:
         """Greedy choice wastes room, so fill the sea from one side instead, from many directions."""
-        most = 0
-        for attempt in range(200):
-            array = list(range(self.fixed))
-            order = self._points @ rng.standard_normal(3) if attempt % 2 else rng.random(len(self.cost))
-            while len(array) < total and len(sites := np.flatnonzero(self.open_sites(array))):
+        rules, most = self.rules, 0
+        assert rules.points is not None
+        for attempt in range(self.settings.packing_attempts):
+            array = list(rules.fixed)
+            order = rules.points @ rng.standard_normal(3) if attempt % 2 else rng.random(len(rules.cost))
+            while len(array) < self.size and len(sites := np.flatnonzero(rules.open_sites(array))):
                 array.append(int(sites[order[sites].argmin()]))
-            if len(array) == total:
+            if len(array) == self.size:
                 return array
-            most = max(most, len(array) - self.fixed)
-        others = " and from the existing ones" if self.fixed else ""
+            most = max(most, len(array) - len(rules.fixed))
+        others = " and from the existing ones" if rules.fixed else ""
         raise InputError(
-            f"{total - self.fixed} sensors were asked for, but room was found for only {most} in the allowed "
-            f"area at min_spacing_km={self.siting.min_spacing_km:g} from each other{others}; "
+            f"{self.size - len(rules.fixed)} sensors were asked for, but room was found for only {most} in "
+            f"the allowed area at min_spacing_km={rules.spacing_km:g} from each other{others}; "
             "lower the spacing or the count"
         )

@@ -53,6 +53,11 @@ class Siting:
     def fixed(self) -> np.ndarray:
         return np.empty(0, int) if self.existing is None else self.existing
 
+    @property
+    def least_km(self) -> float:
+        """From a new sensor to any other. Two candidates in one cell are both open, unless they coincide."""
+        return self.min_spacing_km if self.candidates is None else max(self.min_spacing_km, SAME_PLACE_KM)
+
     def candidate_of(self, sites: np.ndarray) -> np.ndarray:
         """Each one's place in `candidates`, or -1."""
         return np.maximum(sites - self.sites, -1)
@@ -93,9 +98,7 @@ class Siting:
 
     def crowded_by(self, array: np.ndarray, sites: np.ndarray) -> np.ndarray:
         """(sensors, sites): whether that sensor of the array leaves no room for a new one at that site."""
-        crowded, least_km = array[:, None] == sites, self.min_spacing_km
-        if self.candidates is not None:  # two in one cell are both open, unless they are one place
-            least_km = max(least_km, SAME_PLACE_KM)
+        crowded, least_km = array[:, None] == sites, self.least_km
         points = self.points_of(np.concatenate([self.fixed, sites]))[len(self.fixed) :]
         for own, site, point in zip(crowded, array, self.points_of(array), strict=True):
             if least_km and np.isfinite(point).all():
@@ -152,9 +155,6 @@ class Siting:
             values[candidate >= 0] = named[candidate[candidate >= 0]]
         return values
 
-    def affordable(self, sites: int) -> int:
-        return max(2 * sites // (self.most_layers + 1), sites // 8)
 
-
-def affordable(price: np.ndarray, budget: float, spent: float | np.ndarray = 0.0) -> np.ndarray:
+def affordable(price: np.ndarray | float, budget: float, spent: float | np.ndarray = 0.0) -> np.ndarray:
     return price + spent <= budget * (1 + BUDGET_ROUNDING)
