@@ -16,7 +16,11 @@ _EXAMPLES = [
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "reduce", "choose which sensors of an array to give up", _EXAMPLES, run)
     add = parser.add_argument
-    add("design", type=values.design_file, help="a design.nc fitted by robust; its target or index is the goal")
+    add(
+        "design",
+        type=values.design_file,
+        help="a design.nc fitted by robust; its target or index is the goal",
+    )
     add("--remove", type=values.count, metavar="N", help="how many sensors must go")
     add("--budget", type=values.number, metavar="SUM", help="the most that the rest may cost to run")
     add(
@@ -26,7 +30,9 @@ def add_commands(commands: Commands) -> None:
         help="a table of name and cost, or 0n110w=2,0n95w=1.5; a sensor that is not named costs 1",
     )
     add("--keep", type=values.names, action="extend", metavar="A,B", help="the sensors that must stay")
-    add("--field", nargs="+", metavar="FILE", help="the record that was learnt, if it has moved; for the test")
+    add(
+        "--field", nargs="+", metavar="FILE", help="the record that was learnt, if it has moved; for the test"
+    )
     text = "the folder for the smaller design, removed.csv and report.html (default: %(default)s)"
     add("--out", type=Path, default=Path("cut"), metavar="DIR", help=text)
     add_force(parser)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from moorage.design import review
 from moorage.design.constraints import Brief
 from moorage.design.positions import degrees_near
 from moorage.design.reconstruct import reconstruct
+from moorage.design.reduce import lost_skill, reduce
 from moorage.design.sample import sample
 from moorage.errors import InputError
 from moorage.field.clock import clock_of
@@ -40,6 +41,8 @@ class Design:
     weights: np.ndarray  # each cell's share of the error, by matrix row
     usual_readings: np.ndarray  # (2, channels) their centre and spread, which give away wrong units
     provenance: dict[str, Any]
+    # The sensors that `reduce` cut, by id, in the order of cutting
+    removed: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["lat", "lon"], dtype=float))
 
     @cached_property
     def step_days(self) -> float:
@@ -106,6 +109,8 @@ class Design:
         return sample(self, field)
 
     reconstruct = reconstruct
+    reduce = reduce
+    lost_skill = lost_skill
 
     def replan(self, sensors: int | None = None, **constraints: Any) -> Design:
         """Another array for the same learnt field. A constraint that is not named stays; None clears one."""

@@ -57,7 +57,9 @@ def reduce(
 
     model, ids = design.robust_model("reducing an array"), design.sensors.index
     kept = _positions([keep] if isinstance(keep, str) else () if keep is None else keep, design, "keep")
-    stated = design.provenance.get("running_cost", {}) if running_cost is None else _costs(running_cost, design)
+    stated = (
+        design.provenance.get("running_cost", {}) if running_cost is None else _costs(running_cost, design)
+    )
     cost = np.array([stated.get(name, 1.0) for name in ids], float)
     rules = Rules(kept, cost, np.inf if budget is None else number(budget, "budget"))
     size = _size(remove, budget, rules)
@@ -94,10 +96,14 @@ def lost_skill(design: Design) -> xr.DataArray:
     if not len(design.removed):
         raise InputError("no sensor was removed from this design; lost_skill is for the result of reduce")
     places = pd.concat([design.sensors, design.removed])[["lat", "lon"]]
-    by_name = not grid.located or set(places.index) <= set(() if grid.station_names is None else grid.station_names)
+    by_name = not grid.located or set(places.index) <= set(
+        () if grid.station_names is None else grid.station_names
+    )
     given = {"existing": list(places.index) if by_name else places, "snap_km": ANY_DISTANCE_KM}
     siting = Brief(model.siting, {}, []).changed(given, grid, design.weights).siting
-    whole = model.with_plan(replace(model.plan, siting=siting, sites=siting.fixed, loss=np.zeros(len(places))))
+    whole = model.with_plan(
+        replace(model.plan, siting=siting, sites=siting.fixed, loss=np.zeros(len(places)))
+    )
     after = design.error_map()
     rise = (after - replace(design, model=whole).error_map()).clip(0)
     return rise.rename("error_rise").assign_attrs(after.attrs, long_name="rise in expected error")

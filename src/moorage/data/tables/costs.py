@@ -38,5 +38,7 @@ def read_costs(path: str | os.PathLike[str]) -> pd.Series:
         table = table[table[name].str.lower() != "total"]
         costs = pd.Series(cells.to_numbers(table[cost], separator)[0], table[name].map(cells.plain_text))
         if (unread := costs.isna().to_numpy()).any():
-            raise InputError(f"the cost of {costs.index[unread][0]} is {table[cost][unread].iloc[0]!r}, not a number")
+            raise InputError(
+                f"the cost of {costs.index[unread][0]} is {table[cost][unread].iloc[0]!r}, not a number"
+            )
         return costs
