@@ -1,18 +1,17 @@
 """Every constraint holds in any combination, and the search comes close to the enumerated optimum."""
 
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 import pytest
-import xarray as xr
+from dense_model import DISTANCE, FIELD, LAT, LON, as_map, dense_variance, sites_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulated_fields import smooth_field
 
 import moorage
-
-FIELD = smooth_field(120, (4, 5), noise=0.1, step=5.0, west=170.0)
-LAT, LON = (values.values.ravel() for values in xr.broadcast(FIELD["lat"], FIELD["lon"]))
+from moorage.placement.plan import make_plan
+from moorage.placement.settings import SearchSettings
 
 
 @pytest.fixture(scope="module")
@@ -20,42 +19,9 @@ def plain():
     return moorage.fit(FIELD, 3)
 
 
-def haversine(a, b):
-    lat, lon = np.radians(LAT[[a, b]]), np.radians(LON[[a, b]])
-    half = np.sin(np.diff(lat) / 2) ** 2 + np.cos(lat).prod() * np.sin(np.diff(lon) / 2) ** 2
-    return 2 * 6371 * np.arcsin(np.sqrt(half[0]))
-
-
-DISTANCE = np.array([[haversine(a, b) for a in range(20)] for b in range(20)])
-
-
-def as_map(values):
-    return FIELD[0].drop_vars("time").copy(data=values.reshape(4, 5))
-
-
-def plain_variance(design, weights, noise, outage):
-    """The objective from the dense covariance, with every outage listed."""
-    model, modes = design.model, design.model.modes
-    cells = np.argsort(design.grid.cells)
-    loadings = modes.loadings[cells].astype(float)
-    covariance = loadings @ model.prior.covariance.mean(axis=0) @ loadings.T
-    reading = modes.unresolved[cells] + model.prior.nugget + (noise / modes.scale[cells]) ** 2
-
-    def variance(sites):
-        total = 0.0
-        for up in product([False, True], repeat=len(sites)) if outage else [[True] * len(sites)]:
-            live = [site for site, on in zip(sites, up, strict=True) if on]
-            gain = np.linalg.solve(covariance[np.ix_(live, live)] + np.diag(reading[live]), covariance[live])
-            left = covariance.diagonal() - (covariance[live] * gain).sum(axis=0) + modes.unresolved[cells]
-            total += (1 - outage) ** len(live) * outage ** (len(sites) - len(live)) * weights @ left
-        return total
-
-    return variance
-
-
 @settings(max_examples=60)
 @given(
-    seed=st.integers(0, 10**6), count=st.integers(1, 3), on=st.lists(st.booleans(), min_size=7, max_size=7)
+    seed=st.integers(0, 10**6), count=st.integers(1, 3), on=st.lists(st.booleans(), min_size=6, max_size=6)
 )
 def test_constraints_hold_and_the_array_is_nearly_the_best(plain, seed, count, on):
     rng = np.random.default_rng(seed)
@@ -64,7 +30,7 @@ def test_constraints_hold_and_the_array_is_nearly_the_best(plain, seed, count, o
     spacing = rng.uniform(600, 1500) * on[2]
     cost, budget = rng.uniform(0.5, 3, 20), rng.uniform(1, 5) if on[3] else None
     target = np.where(rng.random(20) < 0.3, rng.uniform(1, 3, 20), 1e-3) if on[4] else np.ones(20)
-    outage, noise = 0.3 * on[5], 0.3 * on[6]
+    outage, noise = 0.3 * on[5], [None, 0.0, 0.3][seed % 3]
 
     def allowed(new):
         apart = all(DISTANCE[a, b] >= spacing for a in new for b in [*new, *fixed] if a != b)
@@ -91,13 +57,10 @@ def test_constraints_hold_and_the_array_is_nearly_the_best(plain, seed, count, o
         return
 
     design = plain.replan(count, **constraints)
-    sites = [
-        int(np.flatnonzero((lat == LAT) & (lon == LON))[0])
-        for lat, lon in design.sensors[["lat", "lon"]].values
-    ]
+    sites = sites_of(design)
     assert sorted(sites[: len(fixed)]) == sorted(fixed)
     assert tuple(sorted(sites[len(fixed) :])) in feasible
-    variance = plain_variance(design, target * np.cos(np.radians(LAT)), noise, outage)
+    variance = dense_variance(design, target * np.cos(np.radians(LAT)), noise, outage)
     assert variance(sites) <= 1.02 * min(variance([*fixed, *new]) for new in feasible)
 
 
@@ -106,3 +69,32 @@ def test_a_tight_packing_is_found(plain):
     assert len(plain.replan(10, min_spacing_km=600).sensors) == 10
     with pytest.raises(ValueError, match=r"11 sensors.*only 10.*min_spacing_km=600"):
         plain.replan(11, min_spacing_km=600)
+
+
+def test_exchanges_leave_no_sensor_that_would_do_better_elsewhere():
+    # Too large for restarts, which would otherwise do the exchanges' work.
+    field = smooth_field(240, (20, 30), step=1.0)
+    design = moorage.fit(field, 6, instrument_noise=0.1)
+    model = design.model
+    greedy = make_plan(model.prior, design.weights, model.siting, 6, 0, SearchSettings(sweeps=0))
+    variance = dense_variance(design, design.weights, noise=0.1)
+    own = list(model.plan.array)
+
+    assert variance(own) < 0.98 * variance(list(greedy.array))
+    moves = [[*own[:slot], site, *own[slot + 1 :]] for slot in range(6) for site in range(600)]
+    assert variance(own) <= 1.005 * min(variance(sites) for sites in moves if len(set(sites)) == 6)
+
+
+def test_alternatives_are_the_errors_of_the_moved_arrays(plain):
+    design = plain.replan(3, outage=0.2, min_spacing_km=700)
+    variance, own = dense_variance(design, design.weights, outage=0.2), sites_of(design)
+    perfect = dense_variance(design, design.weights, noise=0)(own)
+    unseen = (design.model.prior.calibration.unseen[0] - 1) * perfect
+    rises = design.alternatives().values.reshape(3, 20)
+    for slot, site in np.ndindex(3, 20):
+        others = own[:slot] + own[slot + 1 :]
+        if DISTANCE[site, others].min() < 700:
+            assert np.isnan(rises[slot, site])
+        else:
+            expected = np.sqrt((variance([*others, site]) + unseen) / (variance(own) + unseen)) - 1
+            assert rises[slot, site] == pytest.approx(expected, abs=1e-5)

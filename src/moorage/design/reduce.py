@@ -144,7 +144,8 @@ def _size(remove: int | None, budget: float | None, rules: Rules) -> int:
     if size < max(kept, 1):
         staying = f"keep names {kept}" if kept else "one must stay"
         raise InputError(
-            f"cannot remove {remove} of the {count} sensors, as {staying}; remove at most {count - max(kept, 1)}"
+            f"cannot remove {remove} of the {count} sensors, as {staying}; "
+            f"remove at most {count - max(kept, 1)}"
         )
     least = rules.cost[rules.fixed].sum() if kept else rules.cost.min()
     if not affordable(least, rules.budget):

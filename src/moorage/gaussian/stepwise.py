@@ -126,7 +126,12 @@ class StepwisePosterior:
         whiten = self._whiten[:, : self._used, : self._used]
         columns = whiten[..., self._readings(slots)].swapaxes(1, 2)
         columns = columns.reshape(len(whiten), len(slots), self._layers, -1)
-        _, directions = condition_on(columns @ columns.swapaxes(2, 3), columns)
+        if self._layers == 1:
+            directions = columns / np.linalg.norm(columns, axis=3, keepdims=True).clip(np.finfo(float).tiny)
+        else:
+            directions = (
+                np.linalg.qr(columns.swapaxes(2, 3))[0].swapaxes(2, 3) * self._up[:, slots, None, None]
+            )
         return directions, self._times(directions, whiten)
 
     def _update(self, innovations: np.ndarray, sign: int) -> np.ndarray:

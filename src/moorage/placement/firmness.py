@@ -25,7 +25,7 @@ from moorage.placement.siting import Siting, affordable
 
 READINGS_AT_ONCE, SLOTS_AT_ONCE = 2048, 16  # that one thread scores together, which bounds its memory
 FEWEST_YEARS, STRETCHES = 3, 10  # a record no longer than that is resampled in stretches, not years
-LEAST_ERROR = 1e-30  # so that an array with no error has a relative rise
+LEAST_ERROR = 1e-3  # of the error with no sensors; a rise relative to less would be one of rounding
 
 
 def alternatives(
@@ -41,14 +41,14 @@ def alternatives(
         groups = np.array_split(slots, -(-len(slots) // SLOTS_AT_ONCE))
         gains = np.vstack([posterior.gains_instead(group.tolist()) for group in groups])
         lost = posterior.losses(slots.tolist())[:, None] - gains[:, len(array) :]
-        return posterior.variance + (1 - siting.outage) * lost
+        return claimed + (1 - siting.outage) * lost
 
     chunks = np.array_split(scored, len(scored) * siting.most_layers // READINGS_AT_ONCE + 1)
     claimed, perfect = (
         variance_curve(goal, own, array)[-1] for own in (siting, with_perfect_readings(siting))
     )
     errors = goal.error(np.hstack(map_threads(variances, chunks)), perfect)
-    rises = (errors / max(goal.error(claimed, perfect), LEAST_ERROR) - 1).astype(np.float32)
+    rises = _rise(goal, errors, goal.error(claimed, perfect)).astype(np.float32)
     rises = rises[:, _nearest(scored, offered, points[siting.cell_of(offered)])]
 
     crowded, cost = siting.crowded_by(array, offered), siting.cost_of(array)
@@ -76,14 +76,14 @@ def resampled_arrays(
     count = len(plan.array) - len(siting.fixed)
     if not count:
         return []
-    own = max(array_error(goal, siting, plan.array), LEAST_ERROR)
+    own = array_error(goal, siting, plan.array)
 
     def one_draw(draw: int) -> tuple[np.ndarray, float]:
         picks = np.random.default_rng([seed, draw]).integers(len(blocks), size=len(blocks))
         resampled = goal_of(relearnt(np.concatenate([blocks[pick] for pick in picks])), weights, siting)
         sites = _best_sites(resampled, siting, count, seed, settings)
         sites = plan.array if sites is None else sites
-        return sites[len(siting.fixed) :], array_error(goal, siting, sites) / own - 1
+        return sites[len(siting.fixed) :], float(_rise(goal, array_error(goal, siting, sites), own))
 
     return map_threads(one_draw, range(draws))
 
@@ -105,6 +105,11 @@ def errors_when_lifted(
     lifted = replace(plan.siting, outage=looser.outage, instrument_std=looser.instrument_std)
     found = np.inf if sites is None else array_error(goal, looser, sites)
     return min(found, array_error(goal, lifted, plan.array), own), own
+
+
+def _rise(goal: Goal, errors: np.ndarray | float, own: np.ndarray | float) -> np.ndarray:
+    least = LEAST_ERROR * goal.error(goal.variance, 0.0) + np.finfo(float).tiny
+    return np.subtract(errors, own) / np.maximum(own, least)
 
 
 def _best_sites(

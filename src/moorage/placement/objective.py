@@ -12,7 +12,7 @@ from moorage.gaussian.goal import Goal
 from moorage.gaussian.planned import PlannedReadings
 from moorage.gaussian.prior import Prior
 from moorage.gaussian.stepwise import StepwisePosterior
-from moorage.placement.outages import outage_scenarios
+from moorage.placement.outages import SCORING_SCENARIOS, SEARCH_SCENARIOS, outage_scenarios
 from moorage.placement.siting import Siting
 
 ROWS_AT_ONCE = 16  # times the sensors: a pool no larger has its kernels made whole, which is quicker
@@ -49,11 +49,13 @@ class Objective:
         twin.outage = 0.0
         return twin
 
-    def posterior(self, slots: int, array: Sequence[int] = ()) -> StepwisePosterior:
+    def posterior(
+        self, slots: int, array: Sequence[int] = (), scenarios: int = SEARCH_SCENARIOS
+    ) -> StepwisePosterior:
         """With room for `slots` sensors, the first of which are `array`."""
         if len(self.pool) <= ROWS_AT_ONCE * slots and len(self.pool) * self.layers <= 1024:
             self._make_rows(range(len(self.pool)))
-        posterior = StepwisePosterior(self, *outage_scenarios(slots, self.layers, self.outage))
+        posterior = StepwisePosterior(self, *outage_scenarios(slots, self.layers, self.outage, scenarios))
         if len(array):
             posterior.append(array)
         return posterior
@@ -72,7 +74,10 @@ def variance_curve(
 ) -> np.ndarray:
     """The goal's variance with the first 0, 1, 2... of the array's sensors, taken in this `order`."""
     order = range(len(array)) if order is None else order
-    return np.r_[goal.variance, Objective(goal, siting, array).posterior(len(order)).append(order)]
+    return np.r_[
+        goal.variance,
+        Objective(goal, siting, array).posterior(len(order), scenarios=SCORING_SCENARIOS).append(order),
+    ]
 
 
 def with_perfect_readings(siting: Siting) -> Siting:

@@ -4,36 +4,42 @@ from functools import lru_cache
 
 import numpy as np
 
-MOST_SCENARIOS = 64  # every outage is listed while there are no more than this; beyond, they are sampled
-FEWEST_SCENARIOS = 16  # the outages of a large array average out within one scenario
-MOST_STATES = 64 * 64  # scenarios × readings, between those two
+# Every outage is listed while there are no more than this; beyond, they are sampled.
+SEARCH_SCENARIOS, SCORING_SCENARIOS = 64, 512
+FEWEST_SCENARIOS = 16  # a large array needs few, as its outages average out within each
+MOST_NUMBERS = 2**17  # scenarios × readings², unless that leaves fewer
 
 
-def outage_scenarios(sensors: int, layers: int, outage: float) -> tuple[np.ndarray, np.ndarray]:
-    """Which sensors are up, (scenarios, sensors), and the chance of each scenario."""
+def outage_scenarios(sensors: int, layers: int, outage: float, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Which sensors are up, (scenarios, sensors), and the chance of each of at `most` scenarios."""
     if not outage:
         return np.ones((1, sensors), bool), np.ones(1)
-    if 2**sensors <= MOST_SCENARIOS:
+    scenarios = int(np.clip(MOST_NUMBERS // (sensors * layers) ** 2, FEWEST_SCENARIOS, most))
+    if 2**sensors <= max(scenarios, SEARCH_SCENARIOS):
         up = (np.arange(2**sensors)[:, None] >> np.arange(sensors)) & 1 > 0
         return up, np.where(up, 1 - outage, outage).prod(axis=1)
-    scenarios = int(np.clip(MOST_STATES // (sensors * layers), FEWEST_SCENARIOS, MOST_SCENARIOS))
     return ~_balanced_downs(scenarios, sensors, outage), np.full(scenarios, 1 / scenarios)
 
 
 @lru_cache(maxsize=32)
 def _balanced_downs(scenarios: int, sensors: int, outage: float) -> np.ndarray:
-    """Each sensor is down in its share of the scenarios, and each pair together in about the square of it.
+    """A stratified sample: the numbers down follow the binomial's quantiles, and sensors take turns.
 
-    A sensor's next scenario is the one that least raises Σ (shared - outage × its own so far)² over the
-    earlier sensors, where `shared` counts the scenarios in which both are down.
+    Of those whose turn it is, the next down is the one that has least often been down with the others.
     """
+    number = np.arange(sensors)
+    log_chance = np.r_[0, np.log((sensors - number) / (number + 1) * outage / (1 - outage)).cumsum()]
+    at_most = np.exp(log_chance - log_chance.max()).cumsum()
+    counts = np.searchsorted(at_most / at_most[-1], (np.arange(scenarios) + 0.5) / scenarios)
+
     down, rng = np.zeros((scenarios, sensors), bool), np.random.default_rng(0)
-    together = np.zeros((scenarios, scenarios))  # how many earlier sensors are down in both scenarios
-    counts = np.diff(np.round(outage * scenarios * np.arange(sensors + 1))).clip(max=scenarios - 1)
-    for own, count in zip(down.T, counts.astype(int), strict=True):
-        tie_break = rng.random(scenarios) / scenarios
-        for picked in range(1, count + 1):
-            misfit = 2 * together @ own + (1 - 2 * picked * outage) * together.diagonal()
-            own[np.where(own, np.inf, misfit + tie_break).argmin()] = True
+    together = np.zeros((sensors, sensors))  # how often each pair has been down
+    for own, count in zip(down, rng.permutation(counts), strict=True):
+        turn = together.diagonal() * scenarios * sensors + rng.random(sensors)  # ties fall at random
+        for _ in range(count):
+            picked = np.where(own, np.inf, turn).argmin()
+            own[picked] = True
+            turn += together[picked]
         together += np.outer(own, own)
+    down[counts.argmin(), down.all(axis=0)] = False  # each is up at least once
     return down

@@ -11,6 +11,7 @@ from moorage.gaussian.goal import Goal
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.prior import Prior
 from moorage.placement.objective import Objective, goal_of, variance_curve, with_perfect_readings
+from moorage.placement.outages import SCORING_SCENARIOS
 from moorage.placement.pool import choose_pool, layered_size
 from moorage.placement.search import Rules, Search
 from moorage.placement.settings import DEFAULT_SEARCH, SearchSettings
@@ -68,7 +69,7 @@ def plan_of(
     extended, posterior = Search(objective.without_outages(), unlimited, size, settings).greedy(array)
     sites, count, fixed = objective.pool[extended], len(array), len(siting.fixed)
 
-    posterior = Objective(goal, siting, sites[:count]).posterior(count)
+    posterior = Objective(goal, siting, sites[:count]).posterior(count, scenarios=SCORING_SCENARIOS)
     order, claimed = [], [goal.variance]
     for waiting in (list(range(fixed)), list(range(fixed, count))):
         while waiting:  # each time the one that adds most
