@@ -3,10 +3,10 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import signal, stats
 
 from moorage.cleaning import chain, rows
-from moorage.cleaning.quantiles import quantiles
+from moorage.linalg.quantiles import quantiles
 
 SEEDS = st.integers(0, 10**6)
 
@@ -60,16 +60,16 @@ def test_a_spike_does_not_mislead_its_neighbours_and_a_steepening_front_is_follo
 
 
 @given(SEEDS)
-def test_squared_steps_leave_out_doubt_and_repeats(seed):
+def test_the_scale_and_links_of_a_known_process_are_recovered(seed):
     rng = np.random.default_rng(seed)
-    values, (residuals, trust) = rng.integers(3, size=(4, 9)).astype("f"), rng.random((2, 4, 9), "f")
-    found = np.zeros((3, 4), "f")
-    rows.squared_steps(values, residuals, trust, 0, 1, found)
-    pairs = trust[:, 1:] * trust[:, :-1]
-    weights = pairs * (np.diff(values) != 0)
-    np.testing.assert_allclose(
-        found, np.sum([weights * np.diff(residuals) ** 2, weights, pairs], axis=2), atol=1e-5
-    )
+    values = rng.standard_normal((30, 4000))
+    for axis, link in enumerate((0.9, 0.6)):
+        values = signal.lfilter([np.sqrt(1 - link**2)], [1, -link], values, axis)
+    values, trust = 3 * values[-4:].astype("f"), (rng.random((4, 4000)) < 0.8).astype("f")
+    sums = np.array([4000 + 0 * trust[:, 0], trust.sum(axis=1), (1 - trust).sum(axis=1), 0 * trust[:, 0]])
+    found = np.empty((3, 4), "f")
+    rows.measure(values, values * trust, 0 * values, trust, sums, np.zeros(4, "f"), 1.0, 0.01, found)
+    np.testing.assert_allclose(found[:, 1:].T, [[3, 0.9, 0.6]] * 3, rtol=0.12)
 
 
 @given(SEEDS, st.sampled_from([0, 0.25, 0.5, 0.954, 1]))

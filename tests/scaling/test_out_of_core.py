@@ -21,6 +21,7 @@ import moorage
 from moorage.blocks import cluster
 from moorage.blocks import passes as blocks
 from moorage.blocks.scratch import ScratchMatrix
+from moorage.blocks.view import ViewMatrix
 from moorage.blocks.workers import WorkerMatrix
 from moorage.data.zarr_store import write_zarr
 from moorage.field import matrix
@@ -100,9 +101,12 @@ def test_a_large_lazy_field_is_read_once_and_fits_the_same(method, in_memory, ev
     assert len(reads) == counted.npartitions
 
 
-def test_an_array_with_no_room_for_a_copy_goes_to_disk(in_memory, everything_is_large, monkeypatch):
-    monkeypatch.setattr(matrix, "_room_for_a_copy", lambda values: False)
-    assert_same(fit(FIELD, "qr"), in_memory["qr"])
+@pytest.mark.parametrize("method", ["robust", "qr"])
+def test_a_large_array_is_read_where_it_lies(method, in_memory, everything_is_large, monkeypatch):
+    monkeypatch.setattr(matrix, "COPY_VALUES", 0)
+    with matrix.open_matrix(FIELD.values, np.arange(2400)) as (data, *_):
+        assert isinstance(data, ViewMatrix)
+    assert_same(fit(FIELD, method), in_memory[method])
 
 
 def test_opening_a_field_computes_nothing(tmp_path):

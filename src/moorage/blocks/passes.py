@@ -63,12 +63,15 @@ class Pass:
     def within(self, rows: slice) -> Pass:
         return replace(self, by_row=[array[rows] for array in self.by_row])
 
+    def on(self, block: np.ndarray) -> Outputs:
+        return self.kernel(block, *self.by_row, **self.shared)
+
     def over(self, values: Any, threads: int = 0) -> Outputs:
         """Run it on rows that are at hand: an array, or anything with a shape whose slices are arrays."""
         totals = Totals(values.shape[0])
 
         def work(rows: slice) -> tuple[slice, Outputs]:
-            return rows, self.kernel(values[rows], *(array[rows] for array in self.by_row), **self.shared)
+            return rows, self.within(rows).on(values[rows])
 
         blocks = row_blocks(*values.shape)
         run_in_order(
@@ -112,13 +115,9 @@ class Totals:
 
 
 class SlabMatrix(ABC):
-    """A matrix that is kept outside this process's memory, and worked on a slab of rows at a time."""
+    """A matrix that is not one array in this process's memory, and is worked on some rows at a time."""
 
     shape: tuple[int, int]
-    # The flat index in the field of each row, and of each cell that never varies; and the values of those.
-    cells: np.ndarray
-    constant_cells: np.ndarray
-    constant_values: np.ndarray
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -32,6 +32,7 @@ from moorage.errors import InputError
 from moorage.progress import track
 
 ITEM = np.dtype(np.float32).itemsize
+LINE_VALUES = 16
 # More threads than this would gain little from a disk, and each holds a few chunks.
 MOST_THREADS = 8
 _MORE_ROOM = "set TMPDIR to a folder with more room, or choose a smaller region"
@@ -176,8 +177,9 @@ def _tiles(values: da.Array, order: np.ndarray) -> dict[tuple[int, ...], list[_T
     for key, box in zip(keys, slices_from_chunks(values.chunks[1:]), strict=True):
         ranks = rank_of[box].ravel()
         sorter, tiles[key] = ranks.argsort(), []
-        for part in row_slabs(len(ranks), len(values)):
-            columns = sorter[part]
+        # An odd number of cache lines wide, or a column's values would all compete for one set of the cache.
+        width = LINE_VALUES * (row_slabs(len(ranks), len(values))[0].stop // LINE_VALUES | 1)
+        for columns in np.split(sorter, range(width, len(sorter), width)):
             ascending = (np.diff(columns) > 0).all()
             tiles[key].append(_Tile(ranks[columns], _as_slice(columns) if ascending else columns, start))
             start += len(columns) * len(values)

@@ -9,9 +9,11 @@ from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
+LARGEST_HEAP_BYTES = 2**25 - 2**16
 
 
 def thread_count() -> int:
@@ -63,6 +65,15 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "moorage")
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands freed memory back to the system, until it has once seen a larger piece freed (mallopt(3)).
+
+    Each block's work arrays would then be paged in afresh, which takes longer than the work itself.
+    """
+    np.empty(LARGEST_HEAP_BYTES, np.uint8)
+
+
 def run_in_order(
     work: Callable[[Any], Result], items: Iterable[Any], take: Callable[[Result], None], threads: int = 0
 ) -> None:
@@ -88,6 +99,7 @@ def run_in_order(
             raise
 
     cores = thread_count()
+    _keep_freed_memory()
     with serial_blas():
         helpers = [_pool(cores, os.getpid()).submit(serve) for _ in range(min(threads or cores, cores) - 1)]
         try:

@@ -30,6 +30,7 @@ PARTS = 4
 LINK, ODDS, NOISE = range(3)
 
 ZERO, ONE, TINY = np.float32(0), np.float32(1), np.float32(1e-30)
+TILE = 16  # steps that are transposed together: a cache line
 STUDENT_PEAK = np.float32(2 / np.pi)
 ONE_SIDED = np.float32(0.05)  # the chance that a value follows the neighbours on one side only, as at a front
 
@@ -43,62 +44,90 @@ def predict(
     The parameters are `by_step` (3, steps) and `by_lane` (3, lanes). The first step's link must be 0.
     """
     steps, lanes = residuals.shape
-    state, behind = np.zeros((PARTS, lanes), np.float32), np.zeros((PARTS, lanes), np.float32)
+    state, behind = np.zeros((PARTS, lanes), np.float32), np.zeros((1, PARTS, lanes), np.float32)
     for i in range(steps):
-        link, odds, noise = by_step[LINK, i], by_step[ODDS, i], by_step[NOISE, i]
-        _filter(residuals[i], link, odds, noise, by_lane, volatility, state, out[i])
+        _filter(residuals, i, by_step[LINK, i], by_step, by_lane, volatility, state, out, i)
     for i in range(steps - 1, -1, -1):
-        link, odds, noise = by_step[LINK, (i + 1) % steps], by_step[ODDS, i], by_step[NOISE, i]
-        _filter(residuals[i], link, odds, noise, by_lane, volatility, state, behind)
-        _join(residuals[i], noise, by_lane, behind, out[i])
+        _filter(
+            residuals,
+            i,
+            by_step[LINK, (i + 1) % steps],
+            by_step,
+            by_lane,
+            volatility,
+            state,
+            behind,
+            np.intp(0),
+        )
+        _join(residuals, i, by_step[NOISE, i], by_lane, behind, out)
 
 
 @compiled
 def _filter(
     residuals: np.ndarray,
+    i: int,
     link: np.float32,
-    odds: np.float32,
-    noise: np.float32,
+    by_step: np.ndarray,
     by_lane: np.ndarray,
     volatility: np.float32,
     state: np.ndarray,
     out: np.ndarray,
+    row: int,
 ) -> None:
-    """One step: write the prediction to `out`, and let `state` take in the values."""
-    for t in range(len(residuals)):
+    """Step `i`: write its prediction to that `row` of `out`, and let `state` take in its values."""
+    odds, noise = by_step[ODDS, i], by_step[NOISE, i]
+    for t in range(residuals.shape[1]):
         rho = link * by_lane[LINK, t]
         mean, extra = rho * state[MEAN, t], rho * rho * state[EXTRA, t]
         unexplained = ONE - rho * rho * (ONE - state[UNEXPLAINED, t])
-        present = residuals[t] == residuals[t]
-        error = residuals[t] - mean if present else ZERO
+        present = residuals[i, t] == residuals[i, t]
+        error = residuals[i, t] - mean if present else ZERO
         likelihood = _student(error, unexplained + extra + noise * by_lane[NOISE, t])
         good = likelihood / (likelihood + odds * by_lane[ODDS, t]) if present else ZERO
         bad = ONE - good
-        out[MEAN, t], out[UNEXPLAINED, t], out[EXTRA, t], out[LIKELIHOOD, t] = (
-            mean,
-            unexplained,
-            extra,
-            likelihood,
-        )
+        out[row, MEAN, t], out[row, UNEXPLAINED, t] = mean, unexplained
+        out[row, EXTRA, t], out[row, LIKELIHOOD, t] = extra, likelihood
         state[MEAN, t], state[UNEXPLAINED, t] = mean + good * error, bad * unexplained
         state[EXTRA, t] = bad * extra + good * good * (bad + volatility) * error * error
 
 
 @compiled
 def _join(
-    residuals: np.ndarray, noise: np.float32, by_lane: np.ndarray, other: np.ndarray, out: np.ndarray
+    residuals: np.ndarray, i: int, noise: np.float32, by_lane: np.ndarray, other: np.ndarray, out: np.ndarray
 ) -> None:
-    """Improve the prediction `out` by the `other` side's: 1/u = 1/u₁ + 1/u₂ - 1, and m/u = m₁/u₁ + m₂/u₂."""
-    for t in range(len(residuals)):
-        first, second = out[UNEXPLAINED, t], other[UNEXPLAINED, t]
-        total = ONE / (first + second - first * second)
-        mine, theirs = second * total, first * total
-        mean, unexplained = mine * out[MEAN, t] + theirs * other[MEAN, t], first * mine
-        extra = mine * mine * out[EXTRA, t] + theirs * theirs * other[EXTRA, t]
-        error = residuals[t] - mean if residuals[t] == residuals[t] else ZERO
+    """Improve the prediction of step `i` in `out` by the `other` side's."""
+    for t in range(residuals.shape[1]):
+        mine, theirs = _weights(out[i, UNEXPLAINED, t], other[0, UNEXPLAINED, t])
+        mean, unexplained = mine * out[i, MEAN, t] + theirs * other[0, MEAN, t], mine * out[i, UNEXPLAINED, t]
+        extra = mine * mine * out[i, EXTRA, t] + theirs * theirs * other[0, EXTRA, t]
+        error = residuals[i, t] - mean if residuals[i, t] == residuals[i, t] else ZERO
         both = _student(error, unexplained + extra + noise * by_lane[NOISE, t])
-        out[MEAN, t], out[UNEXPLAINED, t], out[EXTRA, t] = mean, unexplained, extra
-        out[LIKELIHOOD, t] = both + ONE_SIDED * (out[LIKELIHOOD, t] + other[LIKELIHOOD, t])
+        out[i, MEAN, t], out[i, UNEXPLAINED, t], out[i, EXTRA, t] = mean, unexplained, extra
+        out[i, LIKELIHOOD, t] = both + ONE_SIDED * (out[i, LIKELIHOOD, t] + other[0, LIKELIHOOD, t])
+
+
+@compiled
+def transpose(prediction: np.ndarray, join: bool, out: np.ndarray) -> None:
+    """Swap the steps and the lanes of a prediction. It replaces `out`, or is joined to its m and u."""
+    lanes, _, steps = out.shape
+    for start in range(0, steps, TILE):
+        for i in range(lanes):
+            for t in range(start, min(start + TILE, steps)):
+                if join:
+                    first, second = out[i, UNEXPLAINED, t], prediction[t, UNEXPLAINED, i]
+                    mine, theirs = _weights(first, second)
+                    out[i, MEAN, t] = mine * out[i, MEAN, t] + theirs * prediction[t, MEAN, i]
+                    out[i, UNEXPLAINED, t] = first * mine
+                else:
+                    for part in range(PARTS):
+                        out[i, part, t] = prediction[t, part, i]
+
+
+@compiled
+def _weights(first: np.float32, second: np.float32) -> tuple:
+    """Of two means with these unexplained shares: 1/u = 1/u₁ + 1/u₂ - 1, and m/u = m₁/u₁ + m₂/u₂."""
+    total = ONE / (first + second - first * second)
+    return second * total, first * total
 
 
 @compiled

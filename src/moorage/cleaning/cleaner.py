@@ -16,10 +16,11 @@ from moorage.cleaning.episodes import Limits, false_episodes, many_cells_fail
 from moorage.cleaning.fit import Fit, fit_block
 from moorage.cleaning.learn import learn_to_fill, learn_to_judge
 from moorage.cleaning.model import Model
-from moorage.cleaning.quantiles import nonzero_sizes, quantiles, some_of
+from moorage.cleaning.patches import find_patches, has_patches
 from moorage.cleaning.scatter import Outliers
 from moorage.cleaning.settings import Evidence, Settings
 from moorage.cleaning.survey import NO_PLACEHOLDER, find_false_snapshots, find_placeholder
+from moorage.linalg.quantiles import nonzero_sizes, quantiles, some_of
 
 FEWEST_SNAPSHOTS = 4
 UNIT_VALUES = 2**12
@@ -56,6 +57,7 @@ class Cleaner:
     judge: Model | None = None  # None trusts every value
     limits: Limits | None = None  # of single faults; None if faults are scattered throughout
     filler: Model | None = None  # not needed if they are
+    patchy: bool = False
 
     @classmethod
     def learn(cls, sample: np.ndarray, harmonics: np.ndarray, clean: bool, settings: Settings) -> Cleaner:
@@ -121,6 +123,7 @@ class Cleaner:
 
     def _repair_covered(self, values: np.ndarray) -> Repair:
         if self.judge:
+            values = self._without_patches(values)
             fit = fit_block(values, self.judge)
             if not self.limits:
                 return Repair.of(fit)
@@ -129,7 +132,7 @@ class Cleaner:
                 values = np.where(false, np.float32(np.nan), values)
             # Where faults were found and guesses are easy, those in hand will do.
             if (false.any() or self.placeholder != NO_PLACEHOLDER) and fit.is_accurate():
-                fit.acquit(values)
+                fit.acquit(values, false.any(axis=1))
                 return Repair.of(fit)
         if self.filler and np.isnan(values.sum()):
             return Repair.of(fit_block(values, self.filler))
@@ -160,13 +163,19 @@ class Cleaner:
             limits = Limits(least, max(least, evidence.gross_departure * (high - low)), evidence.alone)
         if outliers.are_scattered() or many_cells_fail(fit, limits, evidence):
             return replace(self, judge=fit.model)
-        return replace(self, judge=replace(fit.model, needs_patterns=False), limits=limits)
+        patchy = not natural and has_patches(fit.values, fit.model.anomaly, evidence)
+        return replace(self, judge=replace(fit.model, needs_patterns=False), limits=limits, patchy=patchy)
 
     def _with_filler(self, sample: np.ndarray, settings: Settings) -> Cleaner:
         values = self._judged_part(sample)
         if self.judge and self.limits:
             values[false_episodes(fit_block(values, self.judge), self.limits, self.evidence)] = np.nan
         return replace(self, filler=learn_to_fill(values, self._covered_harmonics(), settings.fitting))
+
+    def _without_patches(self, values: np.ndarray) -> np.ndarray:
+        if self.patchy and self.judge:
+            values[find_patches(values, self.judge.anomaly, self.evidence)] = np.nan
+        return values
 
     def _without(self, false_snapshots: np.ndarray) -> Cleaner:
         false = self.false_snapshots | false_snapshots

@@ -17,8 +17,8 @@ import numpy as np
 from moorage.blocks.compiled import compiled
 from moorage.cleaning.chain import EXTRA, MEAN, UNEXPLAINED
 from moorage.cleaning.fit import SUSPECT, Fit
-from moorage.cleaning.quantiles import quantiles, some_of
 from moorage.cleaning.settings import Evidence
+from moorage.linalg.quantiles import quantiles, some_of
 
 TAIL_LEVELS = (0.8, 0.95)  # the quantiles of the surprises that a power law is drawn through
 TAIL_VALUES = 2**13
@@ -39,11 +39,12 @@ class Limits:
 
 def false_episodes(fit: Fit, limits: Limits, evidence: Evidence) -> np.ndarray:
     """Where the values of false episodes are."""
-    if (fit.present - fit.trusted).max() < SUSPECT:
-        return np.zeros(fit.values.shape, bool)
+    false = _episodes(fit, limits, evidence.least_surprise)
+    if not false.any():
+        return false
     false = _episodes(fit, limits, max(evidence.least_surprise, _tail_limit(fit, evidence.tail_chance)))
     # A cell that has failed for long loses the benefit of the doubt.
-    if false.any() and (failed := _failed_cells(fit, false, evidence)).any():
+    if (failed := _failed_cells(fit, false, evidence)).any():
         false[failed] = fit.suspects()[failed]
     return false
 

@@ -7,25 +7,16 @@ patterns miss.
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from moorage.cleaning import chain, rows
 from moorage.cleaning.model import Cells, Model
-from moorage.cleaning.quantiles import some_of
 from moorage.cleaning.start import first_guess
+from moorage.linalg.quantiles import some_of
 
-TIGHTEST_LINK = np.float32(0.9998)  # single precision cannot resolve 1 - ρ² for a tighter one
 LONGEST_MEMORY = np.float32(0.9)  # the most autocorrelation that is allowed for in a coefficient's noise
-MOST_LEVERAGE = np.float32(0.6)
-LEAST_VARYING = np.float32(0.05)  # share of a cell's record
-FEWEST_PAIRS = 2  # to measure a link by
 FEWEST_VALUES = 16  # in each row, for a selection of snapshots to stand for them all
-PRIOR_VALUES = np.float32(2)  # the weight of the layer's spread in the scale of a cell that was seldom seen
-SELDOM = 0.3  # of the usual count of values
 VALUES_A_COEFFICIENT = 3  # with fewer, a fit's own residuals do not show its error
-LEAST_SCALE = 0.1  # of a negligible error
 LANE_MULTIPLE = 16  # a loop is vectorised only for whole registers
 SUSPECT = 0.5  # a value with less trust than this
 
@@ -38,70 +29,60 @@ class Fit:
         self.fitted, self._residuals, self.trust, self.repaired = np.empty((4, *values.shape), np.float32)
         self.fitted[:] = cells.centre[:, None]
         self.prediction = np.empty((len(values), chain.PARTS, values.shape[1]), np.float32)
+        self._sums = np.empty((len(rows.SUMS), len(values)), np.float32)
+        self.present, self.trusted, self.unknown, self.means = self._sums
         self.judge()
 
     def judge(self, both_axes: bool = False) -> None:
         """The expectation step: new `prediction`, `trust` and `repaired`, and their sums by row."""
-        model, cells = self.model, self.cells
-        rows.standardise(self.values, self.fitted, cells.scale, self._residuals)
-        odds = cells.scale * np.float32(model.odds)
-        if model.odds:
-            odds = np.maximum(odds, model.settings.least_odds * cells.scale / self._step_error())
-        if model.along_time and not both_axes:
-            self.prediction[:] = self._predict_along_time(odds)
+        model = self.model
+        rows.standardise(self.values, self.fitted, self.cells.scale, self._residuals)
+        along_time = model.along_time and not both_axes
+        by_row, self._step_error = self._parameters(along_time)
+        if along_time:
+            self._predict_along_time(by_row, join=False)
         else:
-            by_row = np.stack([np.minimum(cells.across, TIGHTEST_LINK), odds, self._noise()])
-            by_row[chain.LINK, 0] = 0
             by_snapshot = np.ones((len(by_row), self.values.shape[1]), np.float32)
             chain.predict(self._residuals, by_row, by_snapshot, self._volatility(), self.prediction)
         if both_axes:
-            _add_axis(self.prediction, self._predict_along_time(odds))
-        self._blend(odds)
+            self._predict_along_time(self._parameters(along_time=True)[0], join=True)
+        self._blend(by_row[chain.ODDS], np.ones(len(self.values), bool))
 
-    def acquit(self, values: np.ndarray) -> None:
-        """Trust all of `values`, which are the fit's own with more gaps, and fill those as predicted."""
+    def acquit(self, values: np.ndarray, changed: np.ndarray) -> None:
+        """Trust all of `values`, which has more gaps in the `changed` rows, and fill those as predicted."""
         self.values = values
-        self._blend(np.zeros(len(values), np.float32))
-
-    def _blend(self, odds: np.ndarray) -> None:
-        cells, sums = self.cells, np.empty((4, len(odds)), np.float32)
-        rows.blend(
-            self.values, self.fitted, cells.scale, odds, self.prediction, self.trust, self.repaired, sums
-        )
-        self.present, self.trusted, self.unknown, totals = sums
-        self.cells = replace(cells, centre=totals / self.values.shape[1])
+        self._blend(np.zeros(len(values), np.float32), changed | (self.trusted < self.present))
 
     def refit(self, rank: int) -> float:
         """The maximisation step: new `fitted` and `cells`. Returns the relative change in a step's error."""
-        model, before = self.model, self._step_error()
-        known = self.values.shape[1] - self.unknown
-        freedom = self._project(rank, known)
-        residuals = np.subtract(self.repaired, self.fitted, out=self._residuals)
-        steps_along, pairs_along, all_pairs = self._squared_steps(0, 1)
-        # The scale is that of the times when a cell varies, and does not rest on a floor.
-        varying = np.maximum((pairs_along + 1) / (all_pairs + 1), LEAST_VARYING)
-        own = np.sqrt(np.vecdot(residuals, residuals) / (known * varying + chain.TINY))
-        # Residuals understate the error of a fit that was made from the same values.
-        leverage = np.minimum(freedom / (known + 1) + (freedom - 1) / model.cells, MOST_LEVERAGE)
-        # A cell that was seldom seen may vary as much as any other, whatever its few values say.
-        seldom = self.trusted <= SELDOM * self.trusted.mean()
-        prior = seldom * np.float32(model.spread**2) * PRIOR_VALUES / (PRIOR_VALUES + self.trusted)
-        scale = np.maximum(np.sqrt((own / (1 - leverage)) ** 2 + prior), LEAST_SCALE * model.negligible)
-        residuals /= (size := scale * (1 - leverage))[:, None]
-        steps_across, pairs_across, _ = self._squared_steps(1, 0)
-        across, along = (
-            _correlation(steps_across, pairs_across),
-            _correlation(steps_along / size**2, pairs_along),
+        model = self.model
+        leverage = self._project(rank)
+        scale, across, along = found = np.empty((3, len(self.values)), np.float32)
+        estimate = (self.values, self.repaired, self.fitted, self.trust, self._sums, leverage)
+        rows.measure(*estimate, model.spread, model.negligible, found)
+        self.cells = Cells(self.means.copy(), scale, across, along)
+        return float(
+            np.abs(np.log(self._parameters(model.along_time)[1] / self._step_error)).sum() / len(scale)
         )
-        self.cells = Cells(self.cells.centre, scale, across, along)
-        return float(np.abs(np.log(self._step_error() / before)).mean())
 
     def departures(self, snapshots: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
         """Each value minus its prediction, and that in standard deviations of the prediction."""
         scale, parts = self.cells.scale[:, None], self.prediction[:, :, snapshots]
         departure = self.values[:, snapshots] - self.fitted[:, snapshots] - scale * parts[:, chain.MEAN]
-        variance = parts[:, chain.UNEXPLAINED] + parts[:, chain.EXTRA] + self._noise()[:, None]
+        variance = parts[:, chain.UNEXPLAINED] + parts[:, chain.EXTRA] + (self.model.negligible / scale) ** 2
         return departure, departure / (scale * np.sqrt(variance))
+
+    def guess_variance(self) -> np.ndarray:
+        """Of each value's prediction."""
+        return self.prediction[:, chain.UNEXPLAINED] * self.cells.scale[:, None] ** 2
+
+    def combine(self, repaired: np.ndarray, variance: np.ndarray) -> None:
+        """Average in another estimate, by the inverse of their variances (Bates and Granger 1969).
+
+        Patterns are regressions on levels, and across a short gap they add more noise than they explain.
+        """
+        own = self.guess_variance()
+        self.repaired += (repaired - self.repaired) * (own / (own + variance + chain.TINY))
 
     def suspects(self) -> np.ndarray:
         return (self.trust < SUSPECT) & ~np.isnan(self.values)
@@ -116,16 +97,20 @@ class Fit:
         guesses = (self.values.shape[1] - self.trusted).sum()
         if self.unknown @ self.cells.scale**2 > limit**2 * np.sqrt(guesses * self.values.size):
             return False
-        return not self.model.odds or bool(np.mean(self._step_error() > 2 * limit) < SUSPECT)
+        return not self.model.odds or self.predicts_within(2 * limit)
 
-    def _project(self, rank: int, known: np.ndarray) -> np.ndarray:
-        """Fit the leading patterns to `repaired`, and return the degrees of freedom that each row spent."""
-        centre = self.cells.centre[:, None]
+    def predicts_within(self, error: float) -> bool:
+        """Whether most rows are predicted that well by a single neighbour."""
+        return 2 * np.count_nonzero(self._step_error > error) < len(self.values)
+
+    def _project(self, rank: int) -> np.ndarray:
+        """Fit the leading patterns to `repaired`, and return each row's leverage on its own fit."""
+        centre, known = self.means[:, None], self.values.shape[1] - self.unknown
         if not rank:
             self.fitted[:] = centre
-            return np.ones(len(centre), np.float32)
+            return 1 / (known + 1)
         patterns, strengths = self.model.patterns[:, :rank], self.model.strengths[:rank]
-        anomalies = np.subtract(self.repaired, centre, out=self._residuals)
+        anomalies = self.repaired - centre
         coefficients = anomalies @ patterns
         left = (np.vecdot(anomalies, anomalies) - np.vecdot(coefficients, coefficients)).clip(chain.TINY)
         noise = left / np.maximum(known - rank, 1)
@@ -134,54 +119,45 @@ class Fit:
         shrink = strengths / (strengths + (noise * (1 + memory) / (1 - memory))[:, None])
         np.matmul(coefficients * shrink, patterns.T, out=self.fitted)
         self.fitted += centre
-        return 1 + shrink.sum(axis=1)
+        # A row has a say in its coefficients, and, in a small network, in the patterns themselves.
+        in_patterns = (
+            np.vecdot(shrink * coefficients, coefficients / (strengths + chain.TINY)) / self.model.cells
+        )
+        return (1 + shrink.sum(axis=1)) / (known + 1) + in_patterns
 
-    def _squared_steps(self, rows_back: int, snapshots_back: int) -> np.ndarray:
-        sums = np.zeros((3, len(self.values)), np.float32)
-        rows.squared_steps(self.values, self._residuals, self.trust, rows_back, snapshots_back, sums)
-        return sums
+    def _parameters(self, along_time: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's parameters in the chain, and the error of a prediction from its best neighbour."""
+        model, cells = self.model, self.cells
+        by_row, step_error = np.empty((3, len(cells.scale)), np.float32), np.empty_like(cells.scale)
+        link, least_odds = (
+            cells.along if along_time else cells.across,
+            model.settings.least_odds * bool(model.odds),
+        )
+        rows.parameters(
+            cells.scale, link, along_time, model.odds, least_odds, model.negligible, by_row, step_error
+        )
+        return by_row, step_error
 
-    def _predict_along_time(self, odds: np.ndarray) -> np.ndarray:
+    def _predict_along_time(self, by_row: np.ndarray, join: bool) -> None:
         count, snapshots = self.values.shape
         lanes = -(-count // LANE_MULTIPLE) * LANE_MULTIPLE
-        residuals = np.zeros((snapshots, lanes), np.float32)
-        residuals[:, :count] = self._residuals.T
-        by_row = np.zeros((3, lanes), np.float32)
-        by_row[:, :count] = np.minimum(self.cells.along, TIGHTEST_LINK), odds, self._noise()
+        residuals, by_lane = (
+            np.zeros((snapshots, lanes), np.float32),
+            np.zeros((len(by_row), lanes), np.float32),
+        )
+        residuals[:, :count], by_lane[:, :count] = self._residuals.T, by_row
         by_snapshot = np.ones((len(by_row), snapshots), np.float32)
         by_snapshot[chain.LINK, 0] = 0
         prediction = np.empty((snapshots, chain.PARTS, lanes), np.float32)
-        chain.predict(residuals, by_snapshot, by_row, self._volatility(), prediction)
-        return prediction.T[:count]
+        chain.predict(residuals, by_snapshot, by_lane, self._volatility(), prediction)
+        chain.transpose(prediction, join, self.prediction)
 
-    def _step_error(self) -> np.ndarray:
-        """For each row, the error of predicting a value from its best single neighbour."""
-        cells = self.cells
-        link = (
-            cells.along
-            if self.model.along_time
-            else np.maximum(cells.across, np.append(cells.across[1:], chain.ZERO))
-        )
-        return np.sqrt(cells.scale**2 * (1 - link**2) + self.model.negligible**2)
-
-    def _noise(self) -> np.ndarray:
-        return (self.model.negligible / self.cells.scale) ** 2
+    def _blend(self, odds: np.ndarray, wanted: np.ndarray) -> None:
+        outputs = (self.trust, self.repaired, self._sums)
+        rows.blend(self.values, self.fitted, self.cells.scale, odds, self.prediction, wanted, *outputs)
 
     def _volatility(self) -> np.float32:
         return np.float32(self.model.settings.volatility)
-
-
-def _correlation(squared_steps: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Of standardised values: 1 - ½ their mean squared difference."""
-    return np.maximum(1 - squared_steps / (2 * pairs + chain.TINY), 0) * (pairs > FEWEST_PAIRS)
-
-
-def _add_axis(prediction: np.ndarray, other: np.ndarray) -> None:
-    """Improve a prediction's mean by that from the other axis, as `chain` joins two sides."""
-    first, second = prediction[:, chain.UNEXPLAINED], np.ascontiguousarray(other[:, chain.UNEXPLAINED])
-    total = first + second - first * second
-    prediction[:, chain.MEAN] = (prediction[:, chain.MEAN] * second + other[:, chain.MEAN] * first) / total
-    prediction[:, chain.UNEXPLAINED] = first * second / total
 
 
 def fit_to_neighbours(values: np.ndarray, model: Model) -> Fit:
@@ -189,9 +165,10 @@ def fit_to_neighbours(values: np.ndarray, model: Model) -> Fit:
     settings, some = model.settings, values
     if not model.along_time and values.shape[1] > 2 * settings.settling_snapshots:
         some = values.take(some_of(values.shape[1], settings.settling_snapshots), axis=1)
-        if np.isnan(some).sum(axis=1).max() > some.shape[1] - FEWEST_VALUES:
+        if np.isnan(some).sum(axis=1, dtype=np.int16).max() > some.shape[1] - FEWEST_VALUES:
             some = values
-    fit = Fit(some, model, first_guess(some, model))
+    glimpse = some if some is values else some[:, ::2].copy()
+    fit = Fit(some, model, first_guess(glimpse, model, values.shape[1]))
     for _ in range(settings.settling_rounds - 1):
         if fit.refit(rank=0) < settings.settled:
             break
@@ -207,16 +184,19 @@ def fit_block(values: np.ndarray, model: Model) -> Fit:
     fit = fit_to_neighbours(values, model)
     if fit.is_accurate() and not model.needs_patterns:
         return fit
+    bridged = (fit.repaired.copy(), fit.guess_variance()) if model.along_time and not model.odds else None
+    ranks, rounds, settled = [most], settings.filling_rounds, settings.settled_gaps
     if model.odds:
-        ranks, rounds, settled = sorted({most // 4, most}), settings.pattern_rounds, settings.settled
-    else:
-        ranks, rounds, settled = [most], settings.filling_rounds, settings.settled_gaps
+        rounds, settled = settings.pattern_rounds, settings.settled
+        # Unless neighbours have exposed the faults, the strongest patterns must, before the others enter.
+        if not fit.predicts_within(settings.close_prediction * model.anomaly):
+            ranks = sorted({most // 4, most})
     for rank in ranks:
         for _ in range(rounds):
             change = fit.refit(rank)
             fit.judge(both_axes=not model.odds)
-            if rank == most and fit.is_accurate():
-                return fit
             if change < settled or fit.is_accurate():
                 break
+    if bridged:
+        fit.combine(*bridged)
     return fit

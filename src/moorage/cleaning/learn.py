@@ -8,15 +8,15 @@ import numpy as np
 
 from moorage.cleaning.fit import Fit, fit_to_neighbours
 from moorage.cleaning.model import Model
-from moorage.cleaning.quantiles import (
+from moorage.cleaning.settings import Fitting
+from moorage.linalg.gaps import row_quantiles
+from moorage.linalg.quantiles import (
     SIGMAS_A_MEDIAN,
     SIGMAS_A_QUARTILE,
     nonzero_sizes,
     quantiles,
     some_of,
 )
-from moorage.cleaning.settings import Fitting
-from moorage.linalg.gaps import row_quantiles
 
 RANGE_LEVELS = (0.002, 0.998)  # false values are taken to be uniform between these quantiles
 WIDEST_RANGE = 10  # interquartile ranges; gross faults must not thin out the density of moderate ones

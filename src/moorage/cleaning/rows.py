@@ -3,8 +3,18 @@
 import numpy as np
 
 from moorage.blocks.compiled import compiled
-from moorage.cleaning.chain import LIKELIHOOD, MEAN, ONE, UNEXPLAINED, ZERO
+from moorage.cleaning.chain import LIKELIHOOD, LINK, MEAN, NOISE, ODDS, ONE, TINY, UNEXPLAINED, ZERO
 
+# Of a row: its values, their trust, the share of its variance that guesses leave unknown, and its mean.
+SUMS = PRESENT, TRUSTED, UNKNOWN, AVERAGE = range(4)
+
+TIGHTEST_LINK = 0.9998  # single precision cannot resolve 1 - ρ² for a tighter one
+MOST_LEVERAGE = 0.6
+LEAST_VARYING = 0.05  # share of a cell's record
+FEWEST_PAIRS = 2  # to measure a link by
+SELDOM = 0.3  # of the usual count of values
+PRIOR_VALUES = 2  # the weight of the layer's spread in the scale of a cell that was seldom seen
+LEAST_SCALE = 0.1  # of a negligible error
 LARGEST = np.float32(1e9)  # in a layer's unit; squares of larger values could overflow
 BENEFIT_OF_DOUBT = np.float32(1.1)  # a slight doubt is none, so that a good value stays exactly as it is
 
@@ -36,15 +46,18 @@ def blend(
     scale: np.ndarray,
     odds: np.ndarray,
     prediction: np.ndarray,
+    wanted: np.ndarray,
     trust: np.ndarray,
     repaired: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Fill in `trust`, the chance that each value is true, and `repaired`, the mean of the true value.
 
-    `sums` gets each row's values present, its trust, the share of variance left unknown, and its values.
+    Only the `wanted` rows are done. `sums` gets their `SUMS`.
     """
     for i in range(len(values)):
+        if not wanted[i]:
+            continue
         size, against = scale[i], odds[i]
         present, trusted, unknown, total = ZERO, ZERO, ZERO, ZERO
         for t in range(values.shape[1]):
@@ -57,29 +70,103 @@ def blend(
             trusted += good
             unknown += (ONE - good) * prediction[i, UNEXPLAINED, t]
             total += value
-        sums[0, i], sums[1, i], sums[2, i], sums[3, i] = present, trusted, unknown, total
+        sums[PRESENT, i], sums[TRUSTED, i], sums[UNKNOWN, i] = present, trusted, unknown
+        sums[AVERAGE, i] = total / values.shape[1]
 
 
 @compiled
-def squared_steps(
-    values: np.ndarray, residuals: np.ndarray, trust: np.ndarray, rows: int, snapshots: int, out: np.ndarray
+def parameters(
+    scale: np.ndarray,
+    link: np.ndarray,
+    along_time: bool,
+    odds: float,
+    least_odds: float,
+    negligible: float,
+    by_row: np.ndarray,
+    step_error: np.ndarray,
 ) -> None:
-    """For each row, of the steps from so many `rows` and `snapshots` before: Σ step², and two counts.
+    """Each row's parameters in the chain, which are in units of its scale; and its error in one step."""
+    for i in range(len(scale)):
+        best = link[i] if along_time or i + 1 == len(scale) else max(link[i], link[i + 1])
+        step_error[i] = np.sqrt(scale[i] * scale[i] * (1 - best * best) + negligible * negligible)
+        by_row[LINK, i] = min(link[i], TIGHTEST_LINK) if along_time or i else 0
+        by_row[ODDS, i] = scale[i] * max(odds, least_odds / step_error[i])
+        by_row[NOISE, i] = (negligible / scale[i]) * (negligible / scale[i])
 
-    A step counts as far as both ends are trusted. One between equal values, as under ice, is in the second
-    count alone: it says nothing of how the field varies when it does.
+
+@compiled
+def measure(
+    values: np.ndarray,
+    repaired: np.ndarray,
+    fitted: np.ndarray,
+    trust: np.ndarray,
+    sums: np.ndarray,
+    leverage: np.ndarray,
+    spread: float,
+    negligible: float,
+    out: np.ndarray,
+) -> None:
+    """Each row's scale, and its links across and along: the correlation 1 - ½ E(z - z')² of trusted pairs.
+
+    `leverage` is the share of each row's fit that follows from its own values.
     """
-    for i in range(rows, len(values)):
-        squares, count, pairs = ZERO, ZERO, ZERO
-        now, residual, good = values[i, snapshots:], residuals[i, snapshots:], trust[i, snapshots:]
-        for t in range(len(now)):
-            both = good[t] * trust[i - rows, t]
-            weight = both if now[t] != values[i - rows, t] else ZERO
-            step = residual[t] - residuals[i - rows, t]
-            squares += weight * step * step
-            count += weight
-            pairs += both
-        out[0, i], out[1, i], out[2, i] = squares, count, pairs
+    count, snapshots = values.shape
+    usual = 0.0
+    for i in range(count):
+        usual += sums[TRUSTED, i] / count
+    standardised = np.zeros(
+        (2, snapshots), np.float32
+    )  # the residuals of this row and the one before, by turns
+    for i in range(count):
+        z, squares = standardised[i % 2], ZERO
+        for t in range(snapshots):
+            z[t] = repaired[i, t] - fitted[i, t]
+            squares += z[t] * z[t]
+        steps, pairs, repeats = _steps(values[i, 1:], values[i], z[1:], z, trust[i, 1:], trust[i])
+        # The scale is that of the times when a cell varies, and does not rest on a floor.
+        known, varying = snapshots - sums[UNKNOWN, i], max((pairs + 1) / (pairs + repeats + 1), LEAST_VARYING)
+        # Residuals understate the error of a fit that was made from the same values.
+        shown = 1 - min(leverage[i], MOST_LEVERAGE)
+        variance = squares / (known * varying * shown * shown + TINY)
+        # A cell that was seldom seen may vary as much as any other, whatever its few values say.
+        if sums[TRUSTED, i] <= SELDOM * usual:
+            variance += spread * spread * PRIOR_VALUES / (PRIOR_VALUES + sums[TRUSTED, i])
+        out[0, i] = max(np.sqrt(variance), LEAST_SCALE * negligible)
+        factor = np.float32(1 / (out[0, i] * shown))
+        out[2, i] = _link(steps * factor * factor, pairs)
+        for t in range(snapshots):
+            z[t] *= factor
+        above = max(i - 1, 0)
+        steps, pairs, _ = _steps(values[i], values[above], z, standardised[above % 2], trust[i], trust[above])
+        out[1, i] = _link(steps, pairs)
+
+
+@compiled
+def _steps(
+    values: np.ndarray,
+    other_values: np.ndarray,
+    z: np.ndarray,
+    other_z: np.ndarray,
+    trust: np.ndarray,
+    other_trust: np.ndarray,
+) -> tuple:
+    """Σ (z - z')² over the trusted pairs that differ, their count, and the count of those that are equal.
+
+    Equal values, as under ice, say nothing of how the field varies when it does.
+    """
+    squares, pairs, repeats = ZERO, ZERO, ZERO
+    for t in range(len(values)):
+        both = trust[t] * other_trust[t]
+        weight = both if values[t] != other_values[t] else ZERO
+        squares += weight * (z[t] - other_z[t]) * (z[t] - other_z[t])
+        pairs += weight
+        repeats += both - weight
+    return squares, pairs, repeats
+
+
+@compiled
+def _link(squared_steps: np.float32, pairs: np.float32) -> float:
+    return max(1 - squared_steps / (2 * pairs), 0.0) if pairs > FEWEST_PAIRS else 0.0
 
 
 @compiled

@@ -7,8 +7,8 @@ low end of the field, or form the long tail of a skewed variable.
 import numpy as np
 
 from moorage.cleaning.fit import Fit
-from moorage.cleaning.quantiles import quantiles, some_of
 from moorage.cleaning.settings import Evidence
+from moorage.linalg.quantiles import quantiles, some_of
 
 LEVELS = (0.25, 0.5, 0.75)  # the predictions are split at these quantiles
 FEWEST_OUTLIERS = 30  # to show the shape of a tail
@@ -71,7 +71,7 @@ class Outliers:
             departures = np.where(self._suspect, self._departure, 0)[:, noisy]
             above = np.count_nonzero(departures > 0, axis=0) / suspect[noisy]
             patterns = fit.model.patterns[:, : min(MOST_MAPS, len(fit.values) // CELLS_A_MAP)]
-            maps = np.linalg.qr((fit.fitted - fit.cells.centre[:, None])[:, ~noisy] @ patterns[~noisy])[0]
+            maps = np.linalg.qr((fit.fitted - fit.means[:, None])[:, ~noisy] @ patterns[~noisy])[0]
             explained = np.square(maps.T @ departures).sum(axis=0) / np.square(departures).sum(axis=0)
             noisy[noisy] = (np.minimum(above, 1 - above) > MINORITY) & (explained < EXPLAINED)
         return noisy

@@ -37,7 +37,8 @@ class Fitting:
     settling_snapshots: int = 128  # enough to measure a cell's scale and links
     settling_rounds: int = 4  # the most with neighbours alone
     pattern_rounds: int = 3  # the most at each rank, while judging
-    filling_rounds: int = 10  # and while filling gaps, whose middles are slow to settle
+    close_prediction: float = 0.5  # anomalies; neighbours this good have exposed the faults
+    filling_rounds: int = 6  # and while filling gaps, whose middles are slow to settle
     settled: float = 0.1  # a smaller relative change in the predictions' error ends the rounds
     settled_gaps: float = 0.02
     tolerance: float = 0.15  # anomalies; a guess with a smaller error needs no patterns
@@ -72,6 +73,9 @@ class Evidence:
     gross_departure: float = 2.0  # times the range of the trusted values; false even if neighbours share it
     failed_cell: float = 0.01  # the share of a cell's values in lasting faults, beyond which all doubts count
     failed_record: float = 0.25  # the share of cells with such faults, beyond which they count in every cell
+    least_offset: float = 1.5  # anomalies, for a patch
+    corner_share: float = 5e-4  # of the values, at the corners of patches; with fewer, none is looked for
+    patch_share: float = 0.01  # of a block's values, in patches; a rarer one may be a true event
     placeholder_share: float = 0.01  # of all values
     noisy_snapshot: float = 0.6  # the share of suspect values in a snapshot of noise
     fewest_cells: int = 8  # to judge a whole snapshot by

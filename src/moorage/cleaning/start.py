@@ -3,12 +3,12 @@
 import numpy as np
 
 from moorage.cleaning.model import Cells, Model
-from moorage.cleaning.quantiles import (
+from moorage.linalg.gaps import row_quantiles
+from moorage.linalg.quantiles import (
     SIGMAS_A_MEDIAN,
     SIGMAS_A_QUARTILE,
     nonzero_sizes,
 )
-from moorage.linalg.gaps import row_quantiles
 
 LEAST_SCALE = 0.25  # of the layer's spread
 AGREEMENT = 0.1  # two departures that differ by less than this share of their size confirm each other
@@ -18,12 +18,13 @@ REACH = 2.5  # scales from the neighbours' centre, within which a value agrees w
 OWN_WATERS = 0.15  # a cell with a smaller share of such values is truly apart, as a lake is from the sea
 
 
-def first_guess(values: np.ndarray, model: Model) -> Cells:
+def first_guess(values: np.ndarray, model: Model, snapshots: int) -> Cells:
+    """From `values`, which are some or all of a record of so many `snapshots`."""
     centre = np.nan_to_num(row_quantiles(values, 0.5))
     scale = _robust_scale(values - centre[:, None], model)
     # Most of a short row may be false. Then its good values are those that agree with its neighbours'.
     leaning = np.zeros(len(values), bool)
-    if model.odds and not model.along_time and values.shape[1] < model.settings.short_record:
+    if model.odds and not model.along_time and snapshots < model.settings.short_record:
         usual = _running_median(scale)
         agrees = np.abs(values - _running_median(centre)[:, None]) < REACH * usual[:, None]
         leaning = agrees.mean(axis=1) > OWN_WATERS

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from moorage.cleaning.quantiles import nonzero_sizes, quantiles, some_of
 from moorage.cleaning.settings import Evidence
 from moorage.linalg.gaps import row_quantiles
+from moorage.linalg.quantiles import nonzero_sizes, quantiles, some_of
 
 NO_PLACEHOLDER = (np.inf, -np.inf)
 SURVEYED_VALUES = 2**16

@@ -12,7 +12,7 @@ from moorage.blocks.chunks import evenly_chunked
 from moorage.blocks.cluster import active_client
 from moorage.blocks.extremes import Extremes
 from moorage.blocks.passes import Matrix, row_blocks
-from moorage.blocks.threads import map_threads
+from moorage.blocks.view import ViewMatrix
 from moorage.errors import InputError
 from moorage.field.axes import find_time_dim
 
@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 # A lazy field of up to this many values is simply loaded.
 LOAD_VALUES = 2**26
+# A larger field in memory is read where it lies, which is slower for a method of many passes.
+COPY_VALUES = 2**25
 # What a fit keeps for each cell, however long the record.
 BYTES_PER_CELL = 1000
 
@@ -33,7 +35,7 @@ def check_size(field: xr.DataArray | xr.Dataset, method: str, out_of_core: bool)
     import psutil
 
     memory = psutil.virtual_memory()
-    lazy = not all(variable.variable._in_memory for variable in variables)
+    lazy = any(variable.chunks is not None for variable in variables)
     if not out_of_core and (lazy or 8 * values > memory.available):
         raise InputError(
             f"{method} cannot scale: it keeps every training snapshot in memory, and this field is "
@@ -67,7 +69,7 @@ def open_matrix(
             yield on_workers, on_workers.cells, on_workers.constant_cells, on_workers.constant_values
         finally:
             on_workers.release()
-    elif values.size > LOAD_VALUES and (lazy or not _room_for_a_copy(values)):
+    elif lazy and values.size > LOAD_VALUES:
         from moorage.blocks.scratch import scratch_folder, scratch_matrix
 
         log.info("keeping the field in a scratch file in %s", scratch_folder())
@@ -77,24 +79,12 @@ def open_matrix(
         yield _in_memory(np.asarray(values), order)
 
 
-def _in_memory(
-    values: np.ndarray, order: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _in_memory(values: np.ndarray, order: np.ndarray) -> tuple[Matrix, np.ndarray, np.ndarray, np.ndarray]:
     flat = values.reshape(len(values), -1)
     extremes = Extremes.unseen(flat.shape[1])
     for snapshots in row_blocks(*flat.shape):
         extremes.add(slice(None), flat[snapshots])
     cells, constant_cells, constant_values = extremes.split(order)
-    data = np.empty((len(cells), len(flat)), np.float32)
-
-    def copy(rows: slice) -> None:
-        data[rows] = flat.T[cells[rows]]
-
-    map_threads(copy, row_blocks(*data.shape))
+    view = ViewMatrix(flat, cells)
+    data = view if values.size > COPY_VALUES else view.read(np.arange(len(cells)))
     return data, cells, constant_cells, constant_values
-
-
-def _room_for_a_copy(values: np.ndarray) -> bool:
-    import psutil
-
-    return 8 * values.size < psutil.virtual_memory().available
