@@ -24,8 +24,9 @@ class Settings:
     ridges: tuple[float, ...] = (1e-4, 0.3, 3.0, 30.0)
     nuggets: tuple[float, ...] = (1e-8, 1e-3, 0.01, 0.03, 0.1, 0.3)
     seasonalities: tuple[float, ...] = (0.0, 0.5, 0.8)
-    taper_shares: tuple[float, ...] = (0.0, 0.5, 0.9)
-    taper_lengths: tuple[float, ...] = (1.0, 2.0, 4.0)  # times the record's correlation length
-    kernel_shares: tuple[float, ...] = (0.0, 0.1, 0.3, 0.6)
-    kernel_lengths: tuple[float, ...] = (0.35, 0.6, 1.0)  # likewise
+    taper_shares: tuple[float, ...] = (0.0, 0.1, 0.3, 0.6, 0.9)
+    taper_lengths: tuple[float, ...] = (1.0, 2.0, 4.0, 8.0, 16.0)  # times the record's correlation length
+    kernel_shares: tuple[float, ...] = (0.0, 0.003, 0.03, 0.1, 0.3, 0.6)
+    kernel_lengths: tuple[float, ...] = (0.3, 0.6, 1.0, 1.7, 3.0)  # likewise
+    optimism_cost: float = 0.1  # in log variance, for each squared log of true over claimed variance
     least_local_gain: float = 0.02  # of held-out variance; less is within the luck of the blocks

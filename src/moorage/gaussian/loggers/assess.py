@@ -14,14 +14,15 @@ from moorage.gaussian.kalman import Memory
 from moorage.gaussian.loggers.error_sizes import Sample, estimate_errors
 from moorage.gaussian.loggers.health import Fault, Series, find_faults, stuck_readings
 from moorage.gaussian.loggers.nonsense import refuse_nonsense
-from moorage.gaussian.loggers.residuals import LEAST_SURPRISE, Residuals, leave_one_out, residual_memory
+from moorage.gaussian.loggers.residuals import LEAST_SURPRISE, Residuals, leave_one_out, precision_of, residual_memory
 from moorage.gaussian.loggers.screen import weigh_doubts
 from moorage.gaussian.observations import Array, Observations
 
 SAMPLED_WORK = 5e7  # snapshots × readings³, that errors and faults are learnt from
 SAMPLED_SNAPSHOTS = (24, 400)  # at least and at most
-FIRST_LOOK = 2.0  # times the usual error: what is doubtful even then has no part in estimating errors
+SECOND_LOOK = 2.0  # errors of this many times the usual variance call for the doubts to be weighed again
 EPOCH_GROWTH = 1.3  # in real time, the loggers are assessed again when the record has grown by this much
+TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the record are allowed for anyway
 AT_BOUND = 0.5  # in units of scale
 NOISY_ERROR = 3.0  # times the usual error, and the array's
 SPIKY_SHARE = 0.05
@@ -123,8 +124,14 @@ class _Loggers:
         self.usual = usual_error(prior, array.probes) * np.isnan(known.stated)
         self.usual_covariance = error_correlation(array.probes) * np.outer(self.usual, self.usual)
         self.usual_covariance += np.diag((OFFSET_SHARE * self.usual) ** 2)
-        # One reading is predicted from the others about as well as the cells between them are.
-        self.allowance = max(1.0, float(prior.calibration.unseen[layer].max(initial=1)))
+        # Where held-out blocks showed the model to overrate its correlations, loggers must not take the blame.
+        overrated = (prior.calibration.unseen[layer] - TOLERATED_MISFIT).clip(0)
+        self.misfit = np.diag(overrated / precision_of(array.year_round).diagonal())
+        self.signal = array.year_round + self.misfit
+
+    @cached_property
+    def lagged(self) -> np.ndarray:
+        return self.array.lag_covariance + self.array.prior.dynamics.local_memory * self.misfit
 
     @cached_property
     def history(self) -> np.ndarray:
@@ -146,7 +153,7 @@ class _Loggers:
     @cached_property
     def persistence(self) -> np.ndarray:
         errors = self.usual_covariance
-        return residual_memory(self.array.year_round + errors, self.array.lag_covariance + MEMORY * errors)
+        return residual_memory(self.signal + errors, self.lagged + MEMORY * errors)
 
     def refuse_nonsense(self, names: list[str]) -> None:
         array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
@@ -162,28 +169,34 @@ class _Loggers:
         return stuck_readings(transform.forward(self.values, layer) / array.scale, change, resting, causal)
 
     def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> Residuals:
-        covariance = self.allowance * self.array.covariance + errors
+        covariance = self.array.covariance + self.misfit + errors
         return leave_one_out(covariance, self.season[rows], series.anomalies, series.noise)
 
     def learn(self, series: Series) -> tuple[list[Fault], ReadingErrors]:
         """From an even sample of the record's snapshots."""
         rows = np.flatnonzero(~np.isnan(series.anomalies).all(axis=1))
         rows = rows[:: len(rows) // int(np.clip(SAMPLED_WORK / len(self.array) ** 3, *SAMPLED_SNAPSHOTS)) + 1]
-        errors = self._errors(series, rows)
+        assumed = self.usual_covariance
+        errors = self._errors(series, rows, assumed)
         if not self.screen:
             return [], errors
-        # An offset of the usual size is no fault, and makes a long mean of residuals the more uncertain.
-        lasting = np.diag(OFFSET_SHARE**2 * errors.covariance.diagonal())
+        typical = np.median(errors.covariance.diagonal() / assumed.diagonal().clip(1e-30))
+        if typical > SECOND_LOOK:
+            errors = self._errors(series, rows, assumed := typical * assumed)
+        # Each logger is judged as if it were as good as the rest. An offset of the usual size is no fault.
+        typical = np.median(errors.covariance.diagonal() / assumed.diagonal().clip(1e-30))
+        sound, lasting = typical * assumed, typical * np.diag(OFFSET_SHARE**2 * assumed.diagonal())
         faults = find_faults(
             series[rows],
-            self.allowance * self.array.year_round + errors.covariance + lasting,
-            self.allowance * self.array.lag_covariance + errors.memory * errors.covariance + lasting,
+            self.signal + sound + lasting,
+            self.lagged + errors.memory * sound + lasting,
             self.history,
             self.array.probes.layer,
         )
-        return faults, self._errors(series.mended(faults), rows) if faults else errors
+        return faults, self._errors(series.mended(faults), rows, assumed) if faults else errors
 
-    def _errors(self, series: Series, rows: np.ndarray) -> ReadingErrors:
+    def _errors(self, series: Series, rows: np.ndarray, assumed: np.ndarray) -> ReadingErrors:
+        """Readings that are doubtful under the `assumed` errors take no part."""
         if not self.usual.any():
             return ReadingErrors.none(len(self.array))
         if not len(rows):
@@ -191,7 +204,7 @@ class _Loggers:
         follows = rows[np.diff(series.steps, prepend=-2)[rows] == 1]
         looked, anomalies = np.union1d(rows, follows - 1), series.anomalies.copy()
         if self.screen:
-            residuals = self.residuals(series[looked], FIRST_LOOK**2 * self.usual_covariance, looked)
+            residuals = self.residuals(series[looked], assumed, looked)
             anomalies[looked] = np.where(residuals.doubtful, np.nan, anomalies[looked])
         present = ~np.isnan(anomalies[rows])
         sample = Sample(
@@ -201,7 +214,7 @@ class _Loggers:
             noise=(series.noise[rows] * present).sum(axis=0) / present.sum(axis=0).clip(1),
             stride=float(np.median(np.diff(series.steps[rows]))) if len(rows) > 1 else 1.0,
         )
-        return estimate_errors(self.array, sample, self.usual)
+        return estimate_errors(self.array, self.signal, self.lagged, sample, self.usual)
 
 
 def _epochs(count: int, memory: Memory) -> list[tuple[int, int, int]]:

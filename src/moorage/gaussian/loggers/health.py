@@ -15,6 +15,7 @@ SLOW_SHARE = 0.3  # of a residual's standard deviation, that even a long mean ke
 SHORTEST_FAULT = 5  # decorrelation times: anything briefer may be a true event, and is the screen's
 BREAKS = 24  # the times at which a fault may begin or end
 SPIKE_WINDOW, SPIKE = 11, 3.5  # residuals this far from their running median are left to the screen
+NOISY_SCATTER = 2.0  # a variance of residuals beyond which their mean is the less certain
 DRIFT_DOUBT = 0.25  # of a correction, that stays as an error
 SWAP_GAIN = 3.0  # by which two readings' squared residuals must fall when they change places
 
@@ -146,7 +147,8 @@ def _find_offset(
     # Each reading is judged by the shape that fits it best. If most have offsets, that is their way.
     best = np.where(score > 0, sums**2 / squares, -1).argmax(axis=0)
     readings = np.arange(len(std))
-    score = score[best, readings]
+    scatter = (np.square(surprise).sum(axis=0) - (sums**2 / squares)[best, readings]) / present.sum(axis=0).clip(1)
+    score = score[best, readings] / np.sqrt(np.maximum(scatter / NOISY_SCATTER, 1))
     if np.count_nonzero(score) > 4:
         score /= max(1, np.median(score[score > 0]) / 1.5)
     reading = int(score.argmax())

@@ -38,6 +38,7 @@ def refuse_nonsense(values: np.ndarray, usual: np.ndarray, std: np.ndarray, name
     low, typical, high = np.nanquantile(values, [0.1, 0.5, 0.9])
     explanations = {
         "they look like anomalies: give the full values": values + usual,
+        "they look like anomalies from a mean: give the full values": values + usual.mean(axis=0),
         "they look like tenths: divide them by 10": values / 10,
         "they look like hundredths: divide them by 100": values / 100,
         "they look like thousandths: divide them by 1000": values / 1000,
@@ -45,8 +46,9 @@ def refuse_nonsense(values: np.ndarray, usual: np.ndarray, std: np.ndarray, name
         "they look like shares of 1, not percentages": values * 100,
     }
     causes = [cause for cause, tried in explanations.items() if share_beyond(NEAR, tried) < 0.5]
-    if low == high:
-        causes = [f"nearly all are {typical:g}, which looks like a fill value or zeros: leave gaps empty"]
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if counts.max() > counts.sum() / 3:
+        causes = [f"many are {levels[counts.argmax()]:g}, which looks like a fill value or zeros: leave gaps empty"]
     if PRACTICAL_SALINITY[0] < low and high < PRACTICAL_SALINITY[1]:
         causes.append("they look like salinity: choose the right variable")
     cause = causes[0] if causes else "check their variable, their units and the order of their columns"

@@ -107,8 +107,7 @@ def plan_model(
     record = Record.of(field.modes, len(siting.fixed) + count, settings)
     first = _prior(field, record, Tuning())
     validation = Validation(first, record, weights, siting, count, seed)
-    memory = first.dynamics.local_memory
-    calibration = validation.calibrate(len(record.scores) * (1 - memory) / (1 + memory))
+    calibration = validation.calibrate()
     prior = replace(_prior(field, record, validation.tuning), calibration=calibration)
     plan = make_plan(prior, weights, siting, count, seed)
     return RobustModel(

@@ -6,6 +6,7 @@ Readings are perfect here: what real ones add is the error model's to say.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -24,14 +25,15 @@ from moorage.placement.plan import greedy_readings
 from moorage.placement.siting import Siting
 
 FOLDS = 5
+MOST_MARGIN = 0.5  # of a block, that is left out on either side of it
 PILOT_CELLS, PILOT_CELLS_A_LAYER = 256, 64  # that are scored, in all and at least
 SCORED_SNAPSHOTS = 128  # of each fold, at most
 MOST_OPTIMISM = 20  # held-out over claimed variance, beyond which the nugget must grow
 QUIET_CELL = 0.01  # of the layer's variance: a cell with less has no error to speak of, and an erratic ratio
 COVERED = 0.95
-LEAST_CALIBRATION = 0.2  # of a variance
+LEAST_CALIBRATION = 0.02  # of a variance
 CORRELATED = 0.4  # the mean correlation that defines the record's correlation length
-FIRST_LOCALITY = (0.5, 2.0, 0.1, 0.6)  # the shares and lengths that are tried first
+FIRST_TAPER, FIRST_KERNEL = 0.3, 0.03  # the shares that are tried first
 
 
 class Fold:
@@ -39,7 +41,12 @@ class Fold:
 
     def __init__(self, validation: Validation, held: np.ndarray, tuning: Tuning) -> None:
         record, prior = validation.record, validation.prior
-        self.record = record.part(np.setdiff1d(np.arange(len(record.scores)), held))
+        # A block inside the record would be foretold by its neighbours on both sides, as no future is.
+        inside = held[0] > 0 and held[-1] < len(record.scores) - 1
+        margin = int(min(validation.decorrelation, MOST_MARGIN * len(held))) * inside
+        self.record = record.part(
+            np.r_[: max(held[0] - margin, 0), held[-1] + 1 + margin : len(record.scores)]
+        )
         self.held = record.part(held[:: -(-len(held) // SCORED_SNAPSHOTS)])
         self.seasons = [np.flatnonzero(self.held.season == season) for season in range(record.cycle.seasons)]
 
@@ -54,6 +61,16 @@ class Fold:
         self.noise = unresolved_between(own, own, prior.modes.unresolved)
         self.overlap = unresolved_between(own, own, np.broadcast_to(1.0, len(prior.modes.layer)))
         self._truth = cache(self._held_out)
+        self._covariance = cache(
+            lambda ridge, seasonality: self.record.covariance(Tuning(ridge, 0, seasonality))
+        )
+        self._variance = cache(lambda *key: self.cells.variance(self._covariance(*key)))
+        self._modal = cache(self._through_modes)
+
+    def _through_modes(self, ridge: float, seasonality: float) -> tuple[np.ndarray, np.ndarray]:
+        """The covariance among the sensors, and between them and the cells, before distance is blended in."""
+        through = self.sensors.loadings @ self._covariance(ridge, seasonality)
+        return through @ self.sensors.loadings.T, through @ self.cells.loadings.T
 
     def _held_out(self, ridge: float) -> tuple[np.ndarray, np.ndarray]:
         """The anomalies at the sensors and at the cells."""
@@ -62,9 +79,15 @@ class Fold:
 
     def _errors(self, tuning: Tuning) -> tuple[np.ndarray, ...]:
         """The held-out errors; and by season, what unresolved variance adds to them and what is explained."""
-        covariance, between = self.record.covariance(tuning), tuning.locality.between
-        among = between(self.sensors, self.sensors, covariance) + self.noise + tuning.nugget * self.overlap
-        whiten, seen = condition_on(among, between(self.sensors, self.cells, covariance))
+        among, cross = self._modal(tuning.ridge, tuning.seasonality)
+        if locality := tuning.locality:
+            own, variance = (
+                np.einsum("spp->sp", among).clip(0),
+                self._variance(tuning.ridge, tuning.seasonality),
+            )
+            among = locality.blend(among, self.sensors, self.sensors, (own, own))
+            cross = locality.blend(cross, self.sensors, self.cells, (own, variance))
+        whiten, seen = condition_on(among + self.noise + tuning.nugget * self.overlap, cross)
         gain = whiten.swapaxes(1, 2) @ seen
         readings, truth = self._truth(tuning.ridge)
         errors = truth.copy()
@@ -72,16 +95,26 @@ class Fold:
             errors[snapshots] -= readings[snapshots] @ own
         return errors, np.einsum("spc,spc->sc", self.noise @ gain, gain) + self.unresolved, seen
 
-    def score(self, tuning: Tuning) -> float:
-        errors, unresolved, _ = self._errors(tuning)
-        squares = np.einsum("tc,tc->c", errors, errors) + list(map(len, self.seasons)) @ unresolved
-        return float(squares @ self.weights)
+    def squares(self, tuning: Tuning) -> np.ndarray:
+        """[true, claimed][no sensors, all]: weighted sums of squared errors."""
+        errors, unresolved, seen = self._errors(tuning)
+        truth, counts = self._truth(tuning.ridge)[1], np.array(list(map(len, self.seasons)))
+        always = counts.sum() * self.unresolved
+        claimed = counts @ self._variance(tuning.ridge, tuning.seasonality) + always
+        true = (
+            np.einsum("tc,tc->c", truth, truth) + always,
+            np.einsum("tc,tc->c", errors, errors) + counts @ unresolved,
+        )
+        return (
+            np.array([true, (claimed, claimed - counts @ np.einsum("spc,spc->sc", seen, seen))])
+            @ self.weights
+        )
 
     def outcomes(self, tuning: Tuning, rng: np.random.Generator) -> np.ndarray:
         """[squared error, claimed variance][no sensors, all], by snapshot and cell."""
         errors, unresolved, seen = self._errors(tuning)
         season, draws = self.held.season, rng.standard_normal(errors.shape)
-        claimed = self.cells.variance(self.record.covariance(tuning)) + self.unresolved
+        claimed = self._variance(tuning.ridge, tuning.seasonality) + self.unresolved
         left = (claimed - np.square(seen).sum(axis=1)).clip(0)
         unaided = self._truth(tuning.ridge)[1] + draws * np.sqrt(self.unresolved)
         return np.array(
@@ -114,14 +147,15 @@ class Validation:
 
         snapshots = np.arange(len(record.scores))
         self.blocks = np.array_split(snapshots, min(FOLDS, len(snapshots)))
+        self.decorrelation = 1 / (1 - prior.dynamics.local_memory)
         self.tuning = Tuning()
         self._place()
-        self._tune_locality()
         self._choose(nugget=self.settings.nuggets)
         if record.cycle.seasons > 1:
             self._choose(ridge=self.settings.ridges, seasonality=self.settings.seasonalities)
+        self._tune_locality()
 
-    def calibrate(self, independent_states: float) -> Calibration:
+    def calibrate(self) -> Calibration:
         """May also raise the nugget: a record shorter than its array seems to be pinned down exactly."""
         settings, layers = self.settings, int(self.prior.modes.layer.max()) + 1
         for nugget in (value for value in settings.nuggets if value >= self.tuning.nugget):
@@ -130,6 +164,7 @@ class Validation:
             squares, claimed = sum(part[:, 1].mean(axis=(1, 2)) for part in outcomes)
             if squares <= MOST_OPTIMISM * claimed + 1e-6:
                 break
+        independent_states = len(self.record.scores) / (2 * self.decorrelation - 1)
         # Guessed values are easier to predict than the true ones would have been.
         allowance = (settings.allowance + settings.short_allowance / independent_states) * (
             1 + self.prior.modes.guessed
@@ -157,38 +192,50 @@ class Validation:
 
     def _place(self) -> None:
         self.folds = [Fold(self, held, self.tuning) for held in self.blocks]
-        self._score = cache(lambda tuning: sum(fold.score(tuning) for fold in self.folds))
+        self._score = cache(self._log_error)
 
-    def _choose(self, **choices: tuple) -> None:
+    def _log_error(self, tuning: Tuning) -> float:
+        """The log of the held-out variance, and more if the model overrates what the sensors see."""
+        true, claimed = sum(fold.squares(tuning) for fold in self.folds).clip(0) + 1e-9
+        unaided, sensed = true / claimed
+        return float(np.log(true[1]) + self.settings.optimism_cost * np.log(max(sensed / unaided, 1)) ** 2)
+
+    def _choose(self, **choices: Sequence) -> None:
+        """One setting at a time. A tie keeps the value that it has."""
         for name, values in choices.items():
-            self.tuning = min((replace(self.tuning, **{name: value}) for value in values), key=self._score)
+            trials = [replace(self.tuning, **{name: value}) for value in values]
+            self.tuning = min(trials, key=lambda trial: (self._score(trial), trial != self.tuning))
 
     def _tune_locality(self) -> None:
         length, settings, plain = self._correlation_km(), self.settings, self.tuning
         if not length > 0:
             return
-        taper, taper_length, kernel, kernel_length = FIRST_LOCALITY
-        first = Locality(taper, taper_length * length, kernel, kernel_length * length)
-        if self._score(replace(plain, locality=first)) > self._score(plain):
+        taper_km, kernel_km = (
+            [times * length for times in lengths] for lengths in (settings.taper_lengths, settings.kernel_lengths)
+        )
+        # A taper and a kernel are each tried alone first, so that most long records stop here.
+        middle = Locality(0.0, taper_km[len(taper_km) // 2], 0.0, kernel_km[len(kernel_km) // 2])
+        self._choose(locality=(replace(middle, taper_share=FIRST_TAPER), replace(middle, kernel_share=FIRST_KERNEL)))
+        if self._score(self.tuning) > self._score(plain) - settings.least_local_gain / 4:
+            self.tuning = plain
             return
-        self.tuning = replace(plain, locality=first)
         choices = {
-            "taper_km": [times * length for times in settings.taper_lengths],
             "taper_share": settings.taper_shares,
-            "kernel_km": [times * length for times in settings.kernel_lengths],
+            "taper_km": taper_km,
             "kernel_share": settings.kernel_shares,
+            "kernel_km": kernel_km,
         }
-        for again in (False, True):
-            for name, values in choices.items():
-                self._choose(
-                    locality=tuple(replace(self.tuning.locality, **{name: value}) for value in values)
-                )
-            if again:
-                break
-            if self._score(self.tuning) > (1 - settings.least_local_gain) * self._score(plain):
-                self.tuning = plain
-                break
-            self._place()  # the first sensors stood where the spurious correlations put them
+        self._refine_locality(choices)
+        if self._score(self.tuning) > self._score(plain) - settings.least_local_gain:
+            self.tuning = plain
+            return
+        self._place()  # the first sensors stood where the spurious correlations put them
+        self._refine_locality(choices)
+
+    def _refine_locality(self, choices: dict[str, Sequence[float]]) -> None:
+        for name, values in choices.items():
+            self._choose(locality=[replace(self.tuning.locality, **{name: value}) for value in values])
+        self._choose(nugget=self.settings.nuggets)
 
     def _correlation_km(self) -> float:
         """The distance at which the anomalies of one layer's cells stop being alike; NaN if unknown."""
@@ -196,9 +243,13 @@ class Validation:
         covariance = Locality().between(
             cells, cells, self.record.moments(self.tuning.ridge).scatter.sum(axis=0)
         )
+        # A basin that rises and falls as a whole would hide the size of its eddies.
+        same = cells.layer[:, None] == cells.layer
+        centre = np.eye(len(same)) - same / same.sum(axis=1)
+        covariance = centre @ covariance @ centre
         std = np.sqrt(covariance.diagonal().clip(1e-30))
         distance = distance_km(cells.points[:, None], cells.points)
-        pairs = np.triu((cells.layer[:, None] == cells.layer) & (distance > 0))
+        pairs = np.triu(same & (distance > 0))
         if not pairs.any():
             return np.nan
         order = np.argsort(distance[pairs])
