@@ -13,7 +13,8 @@ from moorage.gaussian.algebra import square_root
 from moorage.gaussian.settings import Settings
 
 MOST_PERSISTENCE = 0.998  # from step to step; at 1 the model would never forget
-PAIRS_A_COUPLING = 5  # pairs of successive snapshots that the record needs for each coupled EOF
+# Pairs of successive snapshots that the record needs for each coupled EOF, and for each beyond the usual.
+PAIRS_A_COUPLING, PAIRS_A_FURTHER = 5, 25
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def learn_dynamics(
 
 
 def _regress_on_step_before(
-    amplitudes: np.ndarray, steps: np.ndarray, most_coupled: int
+    amplitudes: np.ndarray, steps: np.ndarray, coupled: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each EOF's own persistence, and the transition among the leading ones."""
     amplitudes = amplitudes / np.sqrt(np.square(amplitudes).mean(axis=0) + 1e-30)
@@ -83,7 +84,7 @@ def _regress_on_step_before(
     persistence = 2 * (before * after).sum(axis=0) / ((before**2 + after**2).sum(axis=0) + 1e-30)
     persistence = persistence.clip(0, MOST_PERSISTENCE)
 
-    count = min(most_coupled, amplitudes.shape[1], pairs // PAIRS_A_COUPLING)
+    count = min(max(coupled, pairs // PAIRS_A_FURTHER), amplitudes.shape[1], pairs // PAIRS_A_COUPLING)
     own = persistence[:count]
     if count < 2:
         return persistence, np.diag(own)

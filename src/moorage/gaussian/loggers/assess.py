@@ -20,7 +20,8 @@ from moorage.gaussian.observations import Array, Observations
 
 SAMPLED_WORK = 5e7  # snapshots × readings³, that errors and faults are learnt from
 SAMPLED_SNAPSHOTS = (24, 400)  # at least and at most
-SECOND_LOOK = 2.0  # errors of this many times the usual variance call for the doubts to be weighed again
+# Doubts hide the largest errors, so they are weighed again if one proves this many times its assumed variance.
+LOOK_AGAIN, FURTHER_LOOKS = 2.0, 3
 EPOCH_GROWTH = 1.3  # in real time, the loggers are assessed again when the record has grown by this much
 TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the record are allowed for anyway
 AT_BOUND = 0.5  # in units of scale
@@ -180,12 +181,15 @@ class _Loggers:
         errors = self._errors(series, rows, assumed)
         if not self.screen:
             return [], errors
-        typical = np.median(errors.covariance.diagonal() / assumed.diagonal().clip(1e-30))
-        if typical > SECOND_LOOK:
-            errors = self._errors(series, rows, assumed := typical * assumed)
+        for _ in range(FURTHER_LOOKS):
+            if not (errors.covariance.diagonal() > LOOK_AGAIN * assumed.diagonal()).any():
+                break
+            assumed = assumed + np.diag((errors.covariance - assumed).diagonal().clip(0))
+            errors = self._errors(series, rows, assumed)
         # Each logger is judged as if it were as good as the rest. An offset of the usual size is no fault.
-        typical = np.median(errors.covariance.diagonal() / assumed.diagonal().clip(1e-30))
-        sound, lasting = typical * assumed, typical * np.diag(OFFSET_SHARE**2 * assumed.diagonal())
+        usual = self.usual_covariance
+        sound = usual * np.median(errors.covariance.diagonal() / usual.diagonal().clip(1e-30))
+        lasting = np.diag(OFFSET_SHARE**2 * sound.diagonal())
         faults = find_faults(
             series[rows],
             self.signal + sound + lasting,

@@ -78,7 +78,9 @@ def _set_aside(among: np.ndarray, precision: np.ndarray, values: np.ndarray) -> 
     for _ in range((kept.sum() + 1) // 2):
         if (now := surprises()).max() <= DOUBTFUL:
             break
-        remove(int(now.argmax()))
+        # Several faults together can make a sound reading look the worst, but not look rare on its own.
+        rare = (now > DOUBTFUL) & (size > DOUBTFUL)
+        remove(int((now * rare if rare.any() else now).argmax()))
 
     slopes = among[~kept] @ precision
     variance = 1 / np.where(kept, precision.diagonal(), 1)

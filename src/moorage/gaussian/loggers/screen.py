@@ -35,7 +35,7 @@ def weigh_doubts(
         # Each residual's correlation with the one before.
         link = np.r_[0, persistence[sensor] ** np.diff(steps[read])] * (memory != "none")
         longest = LONGEST_EVENT * (1 + persistence[sensor]) / (1 - persistence[sensor])
-        for run in _runs(suspect, series, joined=memory != "none"):
+        for run in _runs(suspect, joined=memory != "none"):
             odds = _log_odds_true(series, link, run, rate[read[run]], look_ahead=memory == "both")
             if memory != "past":
                 odds = np.full(len(odds), odds[-1])
@@ -53,10 +53,10 @@ def _fault_rate(doubtful: np.ndarray, present: np.ndarray, memory: Memory) -> np
     return rate if memory == "past" else np.full(len(rate), rate[-1])
 
 
-def _runs(suspect: np.ndarray, series: np.ndarray, joined: bool) -> list[slice]:
-    """Of successive suspect readings that err the same way."""
+def _runs(suspect: np.ndarray, joined: bool) -> list[slice]:
+    """Of successive suspect readings."""
     at = np.flatnonzero(suspect)
-    apart = (np.diff(at) > 1) | (np.diff(np.sign(series[at])) != 0) | (not joined)
+    apart = (np.diff(at) > 1) | (not joined)
     return [slice(run[0], run[-1] + 1) for run in np.split(at, np.flatnonzero(apart) + 1)]
 
 
