@@ -13,6 +13,7 @@ from moorage.gaussian.algebra import square_root
 from moorage.gaussian.settings import Settings
 
 MOST_PERSISTENCE = 0.998  # from step to step; at 1 the model would never forget
+MOST_MOMENTUM = 0.6
 # Pairs of successive snapshots that the record needs for each coupled EOF, and for each beyond the usual.
 PAIRS_A_COUPLING, PAIRS_A_FURTHER = 5, 25
 
@@ -81,8 +82,7 @@ def _regress_on_step_before(
     amplitudes = amplitudes / np.sqrt(np.square(amplitudes).mean(axis=0) + 1e-30)
     successive = np.flatnonzero(np.diff(steps) == 1)
     before, after, pairs = amplitudes[successive], amplitudes[successive + 1], len(successive)
-    persistence = 2 * (before * after).sum(axis=0) / ((before**2 + after**2).sum(axis=0) + 1e-30)
-    persistence = persistence.clip(0, MOST_PERSISTENCE)
+    persistence = _correlation(before, after).clip(0, MOST_PERSISTENCE)
 
     count = min(max(coupled, pairs // PAIRS_A_FURTHER), amplitudes.shape[1], pairs // PAIRS_A_COUPLING)
     own = persistence[:count]
@@ -95,6 +95,18 @@ def _regress_on_step_before(
     coupling *= max(0.0, 1 - 1 / max(signal, 1e-30))
     left, gains, right = np.linalg.svd(np.diag(own) + coupling)
     return persistence, (left * gains.clip(max=MOST_PERSISTENCE)) @ right
+
+
+def momentum_of(series: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Each column's partial autocorrelation at two steps (Burg 1975). Below 0, a change tends to carry on."""
+    middle = 1 + np.flatnonzero(steps[2:] - steps[:-2] == 2)
+    before, now, after = (series[middle + lag] for lag in (-1, 0, 1))
+    persistence = _correlation(now, after)
+    return _correlation(after - persistence * now, before - persistence * now).clip(-MOST_MOMENTUM, MOST_MOMENTUM)
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return 2 * (first * second).sum(axis=0) / ((first**2 + second**2).sum(axis=0) + 1e-30)
 
 
 def _mean_correlations(transition: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:

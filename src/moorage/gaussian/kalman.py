@@ -55,22 +55,24 @@ class System:
         self.epoch = np.searchsorted(list(observations.errors), np.arange(len(self.season)), "right") - 1
         lasting = any(errors.memory and errors.covariance.any() for errors in self.errors)
         self.has_error_states = memory != "none" and lasting and state.readings <= MOST_ERROR_STATES
-        self.size = state.size + self.has_error_states * state.readings
+        self.size = len(state.transition) + self.has_error_states * state.readings
         self.error_root = cache(lambda epoch: cholesky(self.errors[epoch].covariance))
         self._power = cache(lambda gap: np.linalg.matrix_power(state.transition, gap))
 
     def measurement(self, snapshot: int) -> tuple[np.ndarray, np.ndarray]:
         """Z for the readings present, and the covariance of their errors that is not in the state."""
         live, epoch = self.live[snapshot], self.epoch[snapshot]
-        observe = self.state.observe(self.season[snapshot])[live]
         noise = np.diag(self.observations.noise[snapshot, live])
+        observe = np.zeros((len(noise), self.size))
+        observe[:, : self.state.size] = self.state.observe(self.season[snapshot])[live]
         if self.has_error_states:
-            return np.hstack([observe, self.error_root(epoch)[live]]), noise
+            observe[:, -self.state.readings :] = self.error_root(epoch)[live]
+            return observe, noise
         return observe, noise + self.errors[epoch].covariance[live][:, live]
 
     def advance(self, snapshot: int, states: np.ndarray, transposed: bool = False) -> np.ndarray:
         """T @ states, for the transition T that leads to this snapshot."""
-        gap, own = self.gaps[snapshot], self.state.size
+        gap, own = self.gaps[snapshot], len(self.state.transition)
         advanced = states * self.errors[self.epoch[snapshot]].memory ** gap
         advanced[:own] = (self._power(gap).T if transposed else self._power(gap)) @ states[:own]
         return advanced

@@ -45,6 +45,12 @@ class Array:
     def lag_covariance(self) -> np.ndarray:
         return self.prior.lag_among(self.probes)
 
+    @cached_property
+    def history(self) -> np.ndarray:
+        """(snapshots, readings): the anomalies at the sensors in the training record."""
+        prior, modes = self.prior, self.prior.modes
+        return (prior.values_at(self.operator, modes.scores) - prior.mean_at(self.operator, modes.clock)) / self.scale
+
     def anomaly_std(self) -> np.ndarray:
         """Of each reading, in the field's units."""
         usual, std = self.operator(self.prior.modes.offset), self.scale * np.sqrt(self.year_round.diagonal())

@@ -13,32 +13,56 @@ import numpy as np
 
 from moorage.blocks.passes import row_blocks
 from moorage.gaussian.algebra import cholesky
+from moorage.gaussian.dynamics import MOST_MOMENTUM, momentum_of
 from moorage.gaussian.goal import WeightedSum
 from moorage.gaussian.observations import Array
 
+MOST_MOMENTUM_READINGS = 128  # with more, neighbours in space say what the step before last would
+MOST_GAIN = 0.9999  # of the transition, which rounding must not take past 1
+MOMENTUM_DAYS = 20  # means over longer steps show next to none
 KEPT_VALUES = 2**26  # of the seasons' regressions; those of a larger field are made anew each time
 
 
 class State:
-    def __init__(self, array: Array, with_memory: bool) -> None:
+    def __init__(self, array: Array, with_memory: bool, step_days: float) -> None:
         self.array, self.prior, self.readings = array, array.prior, len(array)
         dynamics = self.prior.dynamics
         tracked = dynamics.tracked if with_memory else 0
         # The amplitudes are those of the part of the covariance that holds at any distance.
         self.amplitudes = np.linalg.pinv(dynamics.patterns)[:tracked] if tracked else dynamics.patterns.T[:0]
         self.size, self.with_memory = self.readings + len(self.amplitudes), with_memory
+        trained = self.prior.modes.clock.step_days
+        self.with_momentum = step_days < MOMENTUM_DAYS and step_days < 1.5 * trained and len(array) <= MOST_MOMENTUM_READINGS
         self.roots = cholesky(self._joint(array.covariance, self.prior.covariance))
         self.whiten = np.linalg.inv(self.roots)
         self._regressions: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
     def transition(self) -> np.ndarray:
-        """E[state(t + 1) | state(t)] = transition @ state(t)"""
+        """E[state(t + 1) | state(t)] = transition @ state(t)
+
+        With momentum, the state goes on to hold what the readings were a step before, beyond what it
+        implies: the backward residuals of a lattice filter, whose prior is N(0, I) too.
+        """
         if not self.with_memory:
             return np.zeros((self.size, self.size))
-        whiten = np.linalg.inv(cholesky(self._joint(self.array.year_round, self.prior.year_round)))
-        lagged = self._joint(self.array.lag_covariance, self.prior.dynamics.lag_covariance)
-        return whiten @ lagged @ whiten.T
+        array, prior, own = self.array, self.prior, self.readings
+        root = cholesky(self._joint(array.year_round, prior.year_round))
+        whiten = np.linalg.inv(root)
+        left, gains, right = np.linalg.svd(whiten @ self._joint(array.lag_covariance, prior.dynamics.lag_covariance) @ whiten.T)
+        gains = gains.clip(max=MOST_GAIN)
+        step, fresh = (left * gains) @ right, np.sqrt(1 - gains**2)
+        if not self.with_momentum:
+            return step
+        # The state's residuals given the step before and the step after, and the readings' parts of them.
+        ahead, behind = (left * fresh) @ left.T, (right.T * fresh) @ right
+        (ahead_basis, ahead_root), (behind_basis, behind_root) = (
+            np.linalg.qr((root[:own] @ residual).T) for residual in (ahead, behind)
+        )
+        momentum = momentum_of(array.history, prior.modes.clock.steps)
+        left, gains, right = np.linalg.svd(np.linalg.solve(ahead_root.T, momentum[:, None] * behind_root.T))
+        carried = ahead_basis @ (left * gains.clip(max=MOST_MOMENTUM)) @ right
+        return np.block([[step, ahead @ carried], [behind_basis.T @ behind, -behind_basis.T @ step.T @ carried]])
 
     def observe(self, season: int) -> np.ndarray:
         """(readings, state): from the state to perfect readings."""

@@ -135,21 +135,14 @@ class _Loggers:
         return self.array.lag_covariance + self.array.prior.dynamics.local_memory * self.misfit
 
     @cached_property
-    def history(self) -> np.ndarray:
-        """The anomalies at the sensors in the training record."""
-        prior, operator = self.array.prior, self.array.operator
-        recorded = prior.values_at(operator, prior.modes.scores) - prior.mean_at(operator, prior.modes.clock)
-        return recorded / self.array.scale
-
-    @cached_property
     def recorded(self) -> np.ndarray:
-        """Those anomalies at the readings' own times; NaN outside the record."""
+        """The training record's anomalies at the readings' own times; NaN outside it."""
         trained, clock = self.array.prior.modes.clock, self.clock
         if not (clock.dated and trained.dated and clock.step_days < 1.5 * trained.step_days):
             return np.full(self.values.shape, np.nan)
         reach = clock.step_days / DAYS_IN_YEAR / 4
         at = np.searchsorted(trained.years, clock.years - reach).clip(max=len(trained) - 1)
-        return np.where((np.abs(trained.years[at] - clock.years) < reach)[:, None], self.history[at], np.nan)
+        return np.where((np.abs(trained.years[at] - clock.years) < reach)[:, None], self.array.history[at], np.nan)
 
     @cached_property
     def persistence(self) -> np.ndarray:
@@ -166,7 +159,7 @@ class _Loggers:
         array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
         change = np.sqrt(2 * (array.year_round - array.lag_covariance).diagonal().clip(0))
         margin = np.minimum(self.values - transform.lower[layer], transform.upper[layer] - self.values)
-        resting = (margin < AT_BOUND * self.slope) | (self.history.std(axis=0) < LEAST_SURPRISE)
+        resting = (margin < AT_BOUND * self.slope) | (self.array.history.std(axis=0) < LEAST_SURPRISE)
         return stuck_readings(transform.forward(self.values, layer) / array.scale, change, resting, causal)
 
     def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> Residuals:
@@ -194,7 +187,7 @@ class _Loggers:
             series[rows],
             self.signal + sound + lasting,
             self.lagged + errors.memory * sound + lasting,
-            self.history,
+            self.array.history,
             self.array.probes.layer,
         )
         return faults, self._errors(series.mended(faults), rows, assumed) if faults else errors

@@ -10,7 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from moorage.gaussian.loggers.residuals import Residuals, leave_one_out, residual_memory
 
-SIGNIFICANT = 3.7  # standard deviations of a long mean of residuals
+SIGNIFICANT = 3.7  # standard deviations of a long mean of residuals, for ten readings; more for more
+LEAST_OFFSET = 0.6  # in units of scale: less is the field's own doing
 SLOW_SHARE = 0.3  # of a residual's standard deviation, that even a long mean keeps as the ocean changes
 SHORTEST_FAULT = 5  # decorrelation times: anything briefer may be a true event, and is the screen's
 BREAKS = 24  # the times at which a fault may begin or end
@@ -18,6 +19,7 @@ SPIKE_WINDOW, SPIKE = 11, 3.5  # residuals this far from their running median ar
 NOISY_SCATTER = 2.0  # a variance of residuals beyond which their mean is the less certain
 DRIFT_DOUBT = 0.25  # of a correction, that stays as an error
 SWAP_GAIN = 3.0  # by which two readings' squared residuals must fall when they change places
+SWAP_EVIDENCE = 60.0  # the least such fall in all, counting independent snapshots
 
 STILL = 0.02  # of the usual change from step to step: a smaller one repeats the value
 LEAST_REPEATS, STUCK_CHANCE = 0.05, 1e-9  # the least chance of one repeat, and that of a run that is stuck
@@ -89,7 +91,7 @@ def find_faults(
     settled = np.zeros(len(covariance), int)
     residuals = residuals_of(series)
     for _ in range(len(covariance)):
-        swap = _find_swap(series, residuals, layer)
+        swap = _find_swap(series, residuals, layer, yardstick)
         if swap and _squares(after := residuals_of(series.mended([swap]))) < _squares(residuals):
             faults.append(swap)
             series, residuals = series.mended([swap]), after
@@ -131,7 +133,7 @@ def _find_offset(
     present = ~np.isnan(residuals.miss)
     std = np.sqrt(np.nansum(residuals.std**2, axis=0) / present.sum(axis=0).clip(1)).clip(1e-30)
     surprise = np.nan_to_num(_without_spikes(residuals.miss / std, residuals.doubtful.any(axis=0)))
-    stride = (steps[-1] - steps[0] + 1) / len(steps)
+    stride = _stride(steps)
     edges = np.unique(np.linspace(0, len(steps), BREAKS + 1).astype(int))
     first, last = (edges[part] for part in np.triu_indices(len(edges), 1))
     row = np.arange(len(steps))
@@ -144,6 +146,7 @@ def _find_offset(
     variance = np.maximum(yardstick.variance(length.clip(1)), yardstick.decorrelation / lasted.clip(1e-30))
     score = np.abs(sums) / totals.clip(1e-30) / np.sqrt(variance)
     score *= (lasted >= SHORTEST_FAULT * yardstick.decorrelation) & open_readings
+    score *= np.abs(sums) / totals.clip(1e-30) * std > LEAST_OFFSET
     # Each reading is judged by the shape that fits it best. If most have offsets, that is their way.
     best = np.where(score > 0, sums**2 / squares, -1).argmax(axis=0)
     readings = np.arange(len(std))
@@ -152,7 +155,7 @@ def _find_offset(
     if np.count_nonzero(score) > 4:
         score /= max(1, np.median(score[score > 0]) / 1.5)
     reading = int(score.argmax())
-    if score[reading] < SIGNIFICANT:
+    if score[reading] < SIGNIFICANT + np.log(max(len(std) / 10, 1)) / 2:
         return None
     shape = best[reading]
     size = std[reading] * sums[shape, reading] / squares[shape, reading]
@@ -164,7 +167,7 @@ def _find_offset(
     return Fault("biased", reading, *span, offset=size, uncertainty=uncertainty)
 
 
-def _find_swap(series: Series, residuals: Residuals, layer: np.ndarray) -> Fault | None:
+def _find_swap(series: Series, residuals: Residuals, layer: np.ndarray, yardstick: _Yardstick) -> Fault | None:
     """Two readings that each match what was predicted for the other."""
     misfit = np.nan_to_num(residuals.surprise**2)
     if not (suspects := np.flatnonzero(misfit.mean(axis=0) > SWAP_GAIN)).size:
@@ -182,7 +185,9 @@ def _find_swap(series: Series, residuals: Residuals, layer: np.ndarray) -> Fault
             during = (series.steps >= span[0]) & (series.steps < span[1]) & ~np.isnan(swapped[:, other])
             gain = gains[during, other].sum()
             fits = during.sum() >= SPIKE_WINDOW and np.median(swapped[during, other]) < 2 * SWAP_GAIN
-            if other != one and fits and gain > max(best, SWAP_GAIN * during.sum()):
+            repeats = np.clip(yardstick.decorrelation[one] / _stride(series.steps), 1, max(during.sum(), 1))
+            needed = max(SWAP_GAIN * during.sum(), SWAP_EVIDENCE * repeats)
+            if other != one and fits and gain > max(best, needed):
                 best, found = gain, Fault("swapped", int(one), *span, partner=int(other))
     return found
 
@@ -197,6 +202,10 @@ def _sharpen(gains: np.ndarray, steps: np.ndarray) -> tuple[float, float]:
         -np.inf if sums[start] >= -slack else steps[start],
         np.inf if sums[-1] >= sums[stop] - slack else steps[stop],
     )
+
+
+def _stride(steps: np.ndarray) -> float:
+    return (steps[-1] - steps[0] + 1) / len(steps)
 
 
 def _squares(residuals: Residuals) -> float:
