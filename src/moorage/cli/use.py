@@ -1,14 +1,17 @@
-"""`moorage sample`, `reconstruct` and `evaluate`: the commands that use a design."""
+"""`moorage sample`, `reconstruct`, `verify` and `evaluate`: the commands that use a design."""
 
 from __future__ import annotations
 
+import os
 import warnings
 from argparse import ArgumentParser, Namespace
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from moorage.cli import options, values
 from moorage.cli.manners import Commands, add_command, add_force, check_outputs, dask_progress
+from moorage.errors import InputError
 
 if TYPE_CHECKING:
     from moorage.design.design import Design
@@ -21,10 +24,17 @@ _SAMPLE_EXAMPLES = [
 _RECONSTRUCT_EXAMPLES = [
     "moorage reconstruct plan/design.nc readings.csv --out field.nc",
     "moorage reconstruct plan/design.nc logger.csv --units degC --reading-error 0.2 --out field.zarr",
+    "moorage reconstruct plan/ tao/ --index nino34 --index warm_pool=-5,5,140,170 --report",
+    "moorage reconstruct plan/ 'tao/*.cdf' --memory past --until 2010-06 --members 20",
+]
+_VERIFY_EXAMPLES = [
+    "moorage verify plan/ tao/",
+    "moorage verify plan/design.nc readings.csv --out health.csv",
 ]
 _EVALUATE_EXAMPLES = [
     "moorage evaluate plan/design.nc later.nc",
     "moorage evaluate plan/design.nc sst.nc --start 2010 --out scores.csv",
+    "moorage evaluate plan/ sst.nc --start 1998 --index nino34 --readings tao/",
 ]
 
 
@@ -40,20 +50,93 @@ def add_commands(commands: Commands) -> None:
     _add_design_and_out(
         rebuild, "field.nc", "NetCDF; or a .zarr store; or, for stations, a .csv (default: %(default)s)"
     )
-    rebuild.add_argument("readings", help="a CSV with a time column and a column for each sensor's id")
-    rebuild.add_argument("--units", help="of the readings, if they are not the design's: K, degC, degF")
-    rebuild.add_argument(
-        "--reading-error",
-        type=values.number_or_named,
-        metavar="STD",
-        help="a reading's own error, in the design's units: 0.2, or temp=0.2,salt=0.05",
+    _add_readings(rebuild)
+    _add_indices(rebuild)
+    add = rebuild.add_argument
+    add(
+        "--memory",
+        choices=("both", "past", "none"),
+        default="both",
+        help="use earlier and later readings (the default), only earlier ones, or each snapshot alone",
     )
+    add("--no-screen", dest="screen", action="store_false", help="believe every reading")
+    add("--until", metavar="DATE", help="carry on past the last reading, as a forecast: 2010-06")
+    add(
+        "--members",
+        type=values.count,
+        default=0,
+        metavar="N",
+        help="also draw this many samples of the field",
+    )
+    add("--seed", type=values.count, default=0, help="of the members (default: %(default)s)")
+    add(
+        "--report",
+        nargs="?",
+        const="",
+        metavar="PAGE",
+        help="also write a page of maps, indices and the loggers' health (default: beside --out, as .html)",
+    )
+
+    summary = "withhold each mooring in turn, to see how far the maps and the loggers can be trusted"
+    verify = add_command(commands, "verify", summary, _VERIFY_EXAMPLES, run_verify)
+    _add_design_and_out(verify, None, "also write the table, as CSV, or as JSON if it ends in .json")
+    _add_readings(verify)
 
     summary = "score a design on a field that it has not seen"
     evaluate = add_command(commands, "evaluate", summary, _EVALUATE_EXAMPLES, run_evaluate)
     _add_design_and_out(evaluate, None, "also write the scores, as CSV, or as JSON if it ends in .json")
     options.add_field_options(evaluate, training=False)
+    evaluate.add_argument(
+        "--readings", nargs="+", metavar="FILE", help="real ones, in place of samples of the field"
+    )
+    _add_indices(evaluate)
     options.add_scheduler_option(evaluate)
+
+
+def _add_readings(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "readings",
+        nargs="+",
+        help="mooring files, a folder or glob of them, or a table with a column a sensor",
+    )
+    add("--var", type=values.names, help="the variable, if the files hold several")
+    add("--units", help="of the readings, if they are not the design's: K, degC, degF")
+    add(
+        "--reading-error",
+        type=values.number_or_named,
+        metavar="STD",
+        help="in the design's units, in place of an estimate: 0.2, or by variable or sensor: temp=0.2,salt=0.05",
+    )
+
+
+def _add_indices(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--index",
+        action="append",
+        default=[],
+        type=_index,
+        metavar="[NAME=]AREA",
+        help="nino12, nino3, nino34, nino4, S,N,W,E, GeoJSON, or a NetCDF mask or weights; repeat it for more",
+    )
+
+
+def _index(text: str) -> tuple[str, Any]:
+    name, equals, rest = text.partition("=")
+    if equals and not os.path.exists(text):
+        return name.strip(), values.box_or_name(rest.strip())
+    area = values.box_or_name(text)
+    return Path(area).stem if isinstance(area, str) else "box", area
+
+
+def _indices_of(args: Namespace) -> dict[str, Any]:
+    if len(indices := dict(args.index)) < len(args.index):
+        raise InputError("two indices have one name; give each its own, as in --index north=10,20,150,170")
+    return indices
+
+
+def _one_or_all(words: list[str] | None) -> Any:
+    return words[0] if words and len(words) == 1 else words
 
 
 def _add_design_and_out(parser: ArgumentParser, default: str | None, text: str) -> None:
@@ -82,28 +165,68 @@ def run_sample(args: Namespace) -> None:
 
 
 def run_reconstruct(args: Namespace) -> None:
-    check_outputs([args.out], [args.design, args.readings], args.force)
+    page = None if args.report is None else Path(args.report or args.out.with_suffix(".html"))
+    indices = _indices_of(args)
+    check_outputs(
+        [args.out, *([page] if page else [])], [args.design, *args.readings, *indices.values()], args.force
+    )
+    from moorage.design.readings import read_readings
     from moorage.design.store import load
     from moorage.report.exports import write_rebuilt
 
     design = load(args.design)
-    field = design.reconstruct(args.readings, reading_error=args.reading_error, units=args.units)
+    readings = read_readings(design, _one_or_all(args.readings), _one_or_all(args.var), args.units)
+    choices = {name: getattr(args, name) for name in ("memory", "screen", "until", "members", "seed")}
+    field = design.reconstruct(readings, args.reading_error, indices=indices, **choices)
     with dask_progress("Rebuilding"):
         write_rebuilt(design, field, args.out)
     count = field.sizes[design.grid.time_dim]
     print(f"Wrote {count:,} snapshots of {', '.join(design.grid.variables)} to {args.out}")
     if flagged := int(field["flagged"].sum()):
         print(f"Set aside {flagged:,} of the readings as not credible; the variable `flagged` says which")
+    if "status" in field:
+        status = field["status"].to_series()
+        for trouble, names in status[~status.isin(["ok", "silent"])].groupby(status).groups.items():
+            print(f"{str(trouble).capitalize()}: {', '.join(names)}")
+    if page:
+        from moorage.report.rebuilt import write_rebuilt_page
+        from moorage.scoring.verify import withheld
+
+        series = withheld(design, readings, args.reading_error) if design.has_error_model else None
+        write_rebuilt_page(design, field, series, page)
+        print(f"Wrote the report to {page}")
+
+
+def run_verify(args: Namespace) -> None:
+    check_outputs([args.out] if args.out else [], [args.design, *args.readings], args.force)
+    from moorage.design.store import load
+    from moorage.scoring.evaluate import write_scores
+    from moorage.scoring.verify import verify
+
+    readings, var = _one_or_all(args.readings), _one_or_all(args.var)
+    table = verify(load(args.design), readings, args.reading_error, args.units, var=var)
+    if args.out:
+        write_scores(table, args.out)
+    print(table.to_string(float_format="{:.3g}".format, na_rep="-"))
+    if total := table["readings"].sum():
+        covered = (table["coverage"] * table["readings"]).sum() / total
+        print(f"{covered:.0%} of the withheld readings lie within their 95% error bars")
 
 
 def run_evaluate(args: Namespace) -> None:
-    check_outputs([args.out] if args.out else [], [args.design, *args.files, args.mask], args.force)
+    check_outputs(
+        [args.out] if args.out else [],
+        [args.design, *args.files, args.mask, *(args.readings or ())],
+        args.force,
+    )
     from moorage.design.store import load
     from moorage.scoring.evaluate import evaluate, write_scores
 
     design = load(args.design)
     with options.scheduler_of(args):
-        scores = evaluate(design, _later_field(design, args))
+        scores = evaluate(
+            design, _later_field(design, args), _one_or_all(args.readings), indices=_indices_of(args)
+        )
     if args.out:
         write_scores(scores, args.out)
     for name, row in scores.iterrows():

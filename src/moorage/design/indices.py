@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,6 +29,8 @@ def index_weights(grid: Grid, given: Any, name: str) -> tuple[np.ndarray, bool]:
     An area, or a mask of 0 and 1, gives its area-weighted mean. Any other weights are summed as they are.
     Those with depth alone are applied to each level's area-weighted mean.
     """
+    if isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in (".nc", ".nc4"):
+        given = xr.load_dataarray(given) if grid.layer_dims else given  # its weights may vary with depth
     over_levels = isinstance(given, xr.DataArray) and bool(set(given.dims) & set(grid.layer_dims))
     if over_levels:
         values, by_place = _by_level(grid, given, name), not set(given.dims) <= set(grid.layer_dims)

@@ -9,13 +9,14 @@ import numpy as np
 import xarray as xr
 
 from moorage.data.gridded import field_names, open_dataset
-from moorage.data.sources import Paths, find_files, is_table
+from moorage.data.sources import Paths, find_files, text_format
 from moorage.design.positions import operator_of
 from moorage.errors import InputError
 from moorage.field.align import match_sites
 from moorage.field.axes import time_dim
 from moorage.field.conform import matching_variables, name_in, on_grid
 from moorage.field.fills import without_fills
+from moorage.field.lazy import is_from_file
 from moorage.field.units import convert
 
 if TYPE_CHECKING:
@@ -46,7 +47,8 @@ def sample(design: Design, field: Field) -> xr.DataArray:
             for dim in grid.layer_dims
         }
         picked = without_fills(_points(variable, match.index | levels), variable.attrs.get("units"))
-        picked = convert(picked, variable.attrs.get("units"), grid.variables[name].get("units"))
+        typical = channels["typical"][channels["variable"] == name].median()
+        picked = convert(picked, variable.attrs.get("units"), grid.variables[name].get("units"), typical)
         at_cells[:, columns] = np.where(match.found, picked, np.nan)
         covered[columns] = match.found
     with np.errstate(invalid="ignore"):
@@ -88,7 +90,7 @@ def open_later(design: Design, paths: Paths, var: Any = None, depth: Any = None,
     files, own = find_files(paths), list(design.grid.variables)
     if var is None and len(own) > 1:
         var = own
-    elif var is None and is_table(files[0]):
+    elif var is None and text_format(files[0]):
         var = None if own[0] == "value" else own[0]
     elif var is None:
         with open_dataset(files[0]) as dataset:
@@ -102,7 +104,7 @@ def open_later(design: Design, paths: Paths, var: Any = None, depth: Any = None,
 def _points(variable: xr.DataArray, index: dict[str, np.ndarray]) -> np.ndarray:
     """The series at some points: (time, point)."""
     time = time_dim(variable)
-    if variable.chunks is None and not variable.variable._in_memory:
+    if is_from_file(variable.variable):
         points = [dict(zip(index, point, strict=True)) for point in zip(*index.values(), strict=True)]
         return np.stack([variable.variable.isel(point).values for point in points], axis=1)
     values = variable.variable.transpose(*index, time).data

@@ -142,11 +142,3 @@ def _times_until(times: np.ndarray, end: Any, step_days: float) -> np.ndarray:
     more = later_stamps(times, step_days, max(int(count), 0))
     dates = pd.DatetimeIndex(more) if more.dtype.kind == "M" else more
     return more[[date.timetuple()[:6] <= last.timetuple()[:6] for date in dates]]
-
-
-def align_readings(design: Design, readings: Any, units: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """To go once its callers use `reconstruct.estimate`."""
-    from moorage.design.readings import read_readings
-
-    spans = spans_of(design, read_readings(design, readings, units=units), None)
-    return spans.values[:, : len(design.channels)], spans.times

@@ -102,7 +102,9 @@ def momentum_of(series: np.ndarray, steps: np.ndarray) -> np.ndarray:
     middle = 1 + np.flatnonzero(steps[2:] - steps[:-2] == 2)
     before, now, after = (series[middle + lag] for lag in (-1, 0, 1))
     persistence = _correlation(now, after)
-    return _correlation(after - persistence * now, before - persistence * now).clip(-MOST_MOMENTUM, MOST_MOMENTUM)
+    return _correlation(after - persistence * now, before - persistence * now).clip(
+        -MOST_MOMENTUM, MOST_MOMENTUM
+    )
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -49,7 +49,9 @@ class Array:
     def history(self) -> np.ndarray:
         """(snapshots, readings): the anomalies at the sensors in the training record."""
         prior, modes = self.prior, self.prior.modes
-        return (prior.values_at(self.operator, modes.scores) - prior.mean_at(self.operator, modes.clock)) / self.scale
+        return (
+            prior.values_at(self.operator, modes.scores) - prior.mean_at(self.operator, modes.clock)
+        ) / self.scale
 
     def anomaly_std(self) -> np.ndarray:
         """Of each reading, in the field's units."""

@@ -22,7 +22,9 @@ SKEWED_INDEX_MEMBERS = 200  # an index of a transformed field has no closed form
 
 def condition(array: Array, observations: Observations, memory: Memory = "both") -> Posterior:
     """`memory` is which other snapshots' readings count: "both" earlier and later, the "past", or "none"."""
-    return Posterior(System(State(array, memory != "none", observations.clock.step_days), observations, memory))
+    return Posterior(
+        System(State(array, memory != "none", observations.clock.step_days), observations, memory)
+    )
 
 
 class Posterior:

@@ -20,6 +20,9 @@ from moorage.gaussian.observations import Array
 MOST_MOMENTUM_READINGS = 128  # with more, neighbours in space say what the step before last would
 MOST_GAIN = 0.9999  # of the transition, which rounding must not take past 1
 MOMENTUM_DAYS = 20  # means over longer steps show next to none
+OWN_CHANGES = (
+    0.4  # EOFs make such quick changes too alike from place to place, so this share is each one's own
+)
 KEPT_VALUES = 2**26  # of the seasons' regressions; those of a larger field are made anew each time
 
 
@@ -32,7 +35,9 @@ class State:
         self.amplitudes = np.linalg.pinv(dynamics.patterns)[:tracked] if tracked else dynamics.patterns.T[:0]
         self.size, self.with_memory = self.readings + len(self.amplitudes), with_memory
         trained = self.prior.modes.clock.step_days
-        self.with_momentum = step_days < MOMENTUM_DAYS and step_days < 1.5 * trained and len(array) <= MOST_MOMENTUM_READINGS
+        self.with_momentum = (
+            step_days < MOMENTUM_DAYS and step_days < 1.5 * trained and len(array) <= MOST_MOMENTUM_READINGS
+        )
         self.roots = cholesky(self._joint(array.covariance, self.prior.covariance))
         self.whiten = np.linalg.inv(self.roots)
         self._regressions: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -49,7 +54,13 @@ class State:
         array, prior, own = self.array, self.prior, self.readings
         root = cholesky(self._joint(array.year_round, prior.year_round))
         whiten = np.linalg.inv(root)
-        left, gains, right = np.linalg.svd(whiten @ self._joint(array.lag_covariance, prior.dynamics.lag_covariance) @ whiten.T)
+        lagged = array.lag_covariance
+        if self.with_momentum:
+            changes = 2 * array.year_round - lagged - lagged.T
+            lagged = lagged + OWN_CHANGES / 2 * (changes - np.diag(changes.diagonal()))
+        left, gains, right = np.linalg.svd(
+            whiten @ self._joint(lagged, prior.dynamics.lag_covariance) @ whiten.T
+        )
         gains = gains.clip(max=MOST_GAIN)
         step, fresh = (left * gains) @ right, np.sqrt(1 - gains**2)
         if not self.with_momentum:
@@ -62,7 +73,9 @@ class State:
         momentum = momentum_of(array.history, prior.modes.clock.steps)
         left, gains, right = np.linalg.svd(np.linalg.solve(ahead_root.T, momentum[:, None] * behind_root.T))
         carried = ahead_basis @ (left * gains.clip(max=MOST_MOMENTUM)) @ right
-        return np.block([[step, ahead @ carried], [behind_basis.T @ behind, -behind_basis.T @ step.T @ carried]])
+        return np.block(
+            [[step, ahead @ carried], [behind_basis.T @ behind, -behind_basis.T @ step.T @ carried]]
+        )
 
     def observe(self, season: int) -> np.ndarray:
         """(readings, state): from the state to perfect readings."""

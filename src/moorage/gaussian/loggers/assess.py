@@ -14,7 +14,13 @@ from moorage.gaussian.kalman import Memory
 from moorage.gaussian.loggers.error_sizes import Sample, estimate_errors
 from moorage.gaussian.loggers.health import Fault, Series, find_faults, stuck_readings
 from moorage.gaussian.loggers.nonsense import refuse_nonsense
-from moorage.gaussian.loggers.residuals import LEAST_SURPRISE, Residuals, leave_one_out, precision_of, residual_memory
+from moorage.gaussian.loggers.residuals import (
+    LEAST_SURPRISE,
+    Residuals,
+    leave_one_out,
+    precision_of,
+    residual_memory,
+)
 from moorage.gaussian.loggers.screen import weigh_doubts
 from moorage.gaussian.observations import Array, Observations
 
@@ -142,7 +148,9 @@ class _Loggers:
             return np.full(self.values.shape, np.nan)
         reach = clock.step_days / DAYS_IN_YEAR / 4
         at = np.searchsorted(trained.years, clock.years - reach).clip(max=len(trained) - 1)
-        return np.where((np.abs(trained.years[at] - clock.years) < reach)[:, None], self.array.history[at], np.nan)
+        return np.where(
+            (np.abs(trained.years[at] - clock.years) < reach)[:, None], self.array.history[at], np.nan
+        )
 
     @cached_property
     def persistence(self) -> np.ndarray:

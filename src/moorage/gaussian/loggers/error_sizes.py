@@ -74,7 +74,9 @@ class Sample:
     stride: float  # the steps from one of these snapshots to the next
 
 
-def estimate_errors(array: Array, signal: np.ndarray, lagged: np.ndarray, sample: Sample, usual: np.ndarray) -> ReadingErrors:
+def estimate_errors(
+    array: Array, signal: np.ndarray, lagged: np.ndarray, sample: Sample, usual: np.ndarray
+) -> ReadingErrors:
     """`signal` and `lagged` are the covariances of perfect readings, within a snapshot and a step apart.
 
     `usual` is each reading's error in the prior; 0 for one whose error is stated.
@@ -105,7 +107,26 @@ def estimate_errors(array: Array, signal: np.ndarray, lagged: np.ndarray, sample
     offset, uncertain = _offsets(sources, varying, OFFSET_SHARE * size * usual)
     covariance = varying + uncertain
     import os
-    if os.environ.get("DBG"): print("   size",round(size,2),"mem",round(memory,2),"P0",chances[:,0].sum().round(2),"lev",SIZES[by_level.argmax()].round(2),"chg",SIZES[by_change.reshape(3,-1)[1].argmax()].round(2),"vary",np.sqrt(varying.trace()/shape.trace()).round(2),"unc",np.sqrt(uncertain.trace()/shape.trace()).round(2),"off",(offset.std()/usual.mean()).round(2))
+
+    if os.environ.get("DBG"):
+        print(
+            "   size",
+            round(size, 2),
+            "mem",
+            round(memory, 2),
+            "P0",
+            chances[:, 0].sum().round(2),
+            "lev",
+            SIZES[by_level.argmax()].round(2),
+            "chg",
+            SIZES[by_change.reshape(3, -1)[1].argmax()].round(2),
+            "vary",
+            np.sqrt(varying.trace() / shape.trace()).round(2),
+            "unc",
+            np.sqrt(uncertain.trace() / shape.trace()).round(2),
+            "off",
+            (offset.std() / usual.mean()).round(2),
+        )
     total = covariance.trace()
     # What is not known of an offset lasts for ever, and so lengthens the error's memory.
     memory += (1 - memory) * uncertain.trace() / total if total else 0

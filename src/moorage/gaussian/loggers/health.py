@@ -150,7 +150,9 @@ def _find_offset(
     # Each reading is judged by the shape that fits it best. If most have offsets, that is their way.
     best = np.where(score > 0, sums**2 / squares, -1).argmax(axis=0)
     readings = np.arange(len(std))
-    scatter = (np.square(surprise).sum(axis=0) - (sums**2 / squares)[best, readings]) / present.sum(axis=0).clip(1)
+    scatter = (np.square(surprise).sum(axis=0) - (sums**2 / squares)[best, readings]) / present.sum(
+        axis=0
+    ).clip(1)
     score = score[best, readings] / np.sqrt(np.maximum(scatter / NOISY_SCATTER, 1))
     if np.count_nonzero(score) > 4:
         score /= max(1, np.median(score[score > 0]) / 1.5)
@@ -167,7 +169,9 @@ def _find_offset(
     return Fault("biased", reading, *span, offset=size, uncertainty=uncertainty)
 
 
-def _find_swap(series: Series, residuals: Residuals, layer: np.ndarray, yardstick: _Yardstick) -> Fault | None:
+def _find_swap(
+    series: Series, residuals: Residuals, layer: np.ndarray, yardstick: _Yardstick
+) -> Fault | None:
     """Two readings that each match what was predicted for the other."""
     misfit = np.nan_to_num(residuals.surprise**2)
     if not (suspects := np.flatnonzero(misfit.mean(axis=0) > SWAP_GAIN)).size:

@@ -48,7 +48,9 @@ def refuse_nonsense(values: np.ndarray, usual: np.ndarray, std: np.ndarray, name
     causes = [cause for cause, tried in explanations.items() if share_beyond(NEAR, tried) < 0.5]
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if counts.max() > counts.sum() / 3:
-        causes = [f"many are {levels[counts.argmax()]:g}, which looks like a fill value or zeros: leave gaps empty"]
+        causes = [
+            f"many are {levels[counts.argmax()]:g}, which looks like a fill value or zeros: leave gaps empty"
+        ]
     if PRACTICAL_SALINITY[0] < low and high < PRACTICAL_SALINITY[1]:
         causes.append("they look like salinity: choose the right variable")
     cause = causes[0] if causes else "check their variable, their units and the order of their columns"

@@ -18,7 +18,6 @@ from moorage.placement.plan import check_size
 from moorage.placement.siting import Siting
 
 FEWEST_MODES, MODES_A_SENSOR, MOST_MODES = 64, 3, 400
-SETTINGS = Settings()
 
 
 @dataclass(frozen=True)
@@ -26,9 +25,7 @@ class Options:
     modes: int | None = None  # by default three a sensor, from 64 to 400
     clean: bool = True  # False trusts the record, and only fills its gaps
     transform: str | None = None  # "log" or "none"; by default, chosen on held-out snapshots
-    bounds: tuple[float | None, float | None] | None = (
-        None  # by default a physical limit, or a pile of values
-    )
+    bounds: tuple[float | None, float | None] | None = None  # by default physical, or where values pile up
 
     def __post_init__(self) -> None:
         if self.modes is not None and (type(self.modes) is not int or self.modes < 1):
@@ -61,7 +58,7 @@ def sweep(problem: Problem, requests: Sequence[tuple[int, int]], options: Option
         size = options.modes or min(max(FEWEST_MODES, MODES_A_SENSOR * channels), MOST_MODES)
         if learnt_for != (size, seed):
             field, learnt_for = learn_field(problem, options, size, seed), (size, seed)
-        yield plan_model(field, problem.weights, siting, count, seed, SETTINGS)
+        yield plan_model(field, problem.weights, siting, count, seed, Settings())
 
 
 def learn_field(problem: Problem, options: Options, size: int, seed: int) -> LearntField:

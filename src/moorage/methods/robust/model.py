@@ -50,10 +50,12 @@ class RobustModel(Model):
         known = KnownErrors.of(readings.shape, reading_std, self.siting.instrument_std_at(self.sensors))
         return estimate_posterior(self.array, readings, clock, known, self.siting.index)
 
-    def replanned(self, weights: np.ndarray, siting: Siting, count: int, seed: int) -> RobustModel:
+    def replanned(
+        self, weights: np.ndarray, siting: Siting, count: int, seed: int, settings: Settings | None = None
+    ) -> RobustModel:
         prior = self.prior
         field = LearntField(prior.modes, prior.points, prior.transform, prior.representation)
-        return plan_model(field, weights, siting, count, seed, Settings())
+        return plan_model(field, weights, siting, count, seed, settings or Settings())
 
     def with_plan(self, plan: Plan) -> RobustModel:
         """The same prior, read at other sites."""

@@ -165,10 +165,7 @@ class Validation:
             if squares <= MOST_OPTIMISM * claimed + 1e-6:
                 break
         independent_states = len(self.record.scores) / (2 * self.decorrelation - 1)
-        # Guessed values are easier to predict than the true ones would have been.
-        allowance = (settings.allowance + settings.short_allowance / independent_states) * (
-            1 + self.prior.modes.guessed
-        )
+        allowance = settings.allowance + settings.short_allowance / independent_states
         variance, unseen = np.ones((2, layers))
         for layer in range(layers):
             parts = [
@@ -211,11 +208,14 @@ class Validation:
         if not length > 0:
             return
         taper_km, kernel_km = (
-            [times * length for times in lengths] for lengths in (settings.taper_lengths, settings.kernel_lengths)
+            [times * length for times in lengths]
+            for lengths in (settings.taper_lengths, settings.kernel_lengths)
         )
         # A taper and a kernel are each tried alone first, so that most long records stop here.
         middle = Locality(0.0, taper_km[len(taper_km) // 2], 0.0, kernel_km[len(kernel_km) // 2])
-        self._choose(locality=(replace(middle, taper_share=FIRST_TAPER), replace(middle, kernel_share=FIRST_KERNEL)))
+        self._choose(
+            locality=(replace(middle, taper_share=FIRST_TAPER), replace(middle, kernel_share=FIRST_KERNEL))
+        )
         if self._score(self.tuning) > self._score(plain) - settings.least_local_gain / 4:
             self.tuning = plain
             return
