@@ -106,7 +106,7 @@ def _add_readings(parser: ArgumentParser) -> None:
         "--reading-error",
         type=values.number_or_named,
         metavar="STD",
-        help="in the design's units, in place of an estimate: 0.2, or by variable or sensor: temp=0.2,salt=0.05",
+        help="in the design's units, in place of an estimate: 0.2, or by variable or sensor: temp=0.2",
     )
 
 
@@ -117,7 +117,7 @@ def _add_indices(parser: ArgumentParser) -> None:
         default=[],
         type=_index,
         metavar="[NAME=]AREA",
-        help="nino12, nino3, nino34, nino4, S,N,W,E, GeoJSON, or a NetCDF mask or weights; repeat it for more",
+        help="nino12, nino3, nino34, nino4, S,N,W,E, GeoJSON, or NetCDF weights; repeat it for more",
     )
 
 

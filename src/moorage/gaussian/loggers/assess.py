@@ -26,7 +26,7 @@ from moorage.gaussian.observations import Array, Observations
 
 SAMPLED_WORK = 5e7  # snapshots × readings³, that errors and faults are learnt from
 SAMPLED_SNAPSHOTS = (24, 400)  # at least and at most
-# Doubts hide the largest errors, so they are weighed again if one proves this many times its assumed variance.
+# Doubts hide large errors, so they are weighed again if one has this many times its assumed variance.
 LOOK_AGAIN, FURTHER_LOOKS = 2.0, 3
 EPOCH_GROWTH = 1.3  # in real time, the loggers are assessed again when the record has grown by this much
 TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the record are allowed for anyway
@@ -131,7 +131,7 @@ class _Loggers:
         self.usual = usual_error(prior, array.probes) * np.isnan(known.stated)
         self.usual_covariance = error_correlation(array.probes) * np.outer(self.usual, self.usual)
         self.usual_covariance += np.diag((OFFSET_SHARE * self.usual) ** 2)
-        # Where held-out blocks showed the model to overrate its correlations, loggers must not take the blame.
+        # Where validation showed the model to overrate its correlations, loggers must not take the blame.
         overrated = (prior.calibration.unseen[layer] - TOLERATED_MISFIT).clip(0)
         self.misfit = np.diag(overrated / precision_of(array.year_round).diagonal())
         self.signal = array.year_round + self.misfit

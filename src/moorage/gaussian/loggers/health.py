@@ -17,6 +17,7 @@ SHORTEST_FAULT = 5  # decorrelation times: anything briefer may be a true event,
 BREAKS = 24  # the times at which a fault may begin or end
 SPIKE_WINDOW, SPIKE = 11, 3.5  # residuals this far from their running median are left to the screen
 NOISY_SCATTER = 2.0  # a variance of residuals beyond which their mean is the less certain
+MEDIAN_DEVIATION = 0.674  # of a standard Gaussian
 DRIFT_DOUBT = 0.25  # of a correction, that stays as an error
 SWAP_GAIN = 3.0  # by which two readings' squared residuals must fall when they change places
 SWAP_EVIDENCE = 60.0  # the least such fall in all, counting independent snapshots
@@ -81,7 +82,6 @@ def find_faults(
     faults: list[Fault] = []
     if len(series.steps) < SPIKE_WINDOW:
         return faults
-    yardstick = _Yardstick(covariance, lagged, history)
 
     def residuals_of(mended: Series) -> Residuals:
         return leave_one_out(
@@ -90,6 +90,8 @@ def find_faults(
 
     settled = np.zeros(len(covariance), int)
     residuals = residuals_of(series)
+    persistence = np.maximum(residual_memory(covariance, lagged), _smoothness(residuals, series.steps))
+    yardstick = _Yardstick(covariance, persistence, history)
     for _ in range(len(covariance)):
         swap = _find_swap(series, residuals, layer, yardstick)
         if swap and _squares(after := residuals_of(series.mended([swap]))) < _squares(residuals):
@@ -109,8 +111,7 @@ def find_faults(
 class _Yardstick:
     """How large a mean of sound residuals can be, in units of one residual's standard deviation."""
 
-    def __init__(self, covariance: np.ndarray, lagged: np.ndarray, history: np.ndarray) -> None:
-        persistence = residual_memory(covariance, lagged)
+    def __init__(self, covariance: np.ndarray, persistence: np.ndarray, history: np.ndarray) -> None:
         self.decorrelation = (1 + persistence) / (1 - persistence)
         precision = np.linalg.pinv(covariance, hermitian=True)
         self.sums = np.cumsum(history @ precision / np.sqrt(precision.diagonal().clip(1e-30)), axis=0)
@@ -206,6 +207,16 @@ def _sharpen(gains: np.ndarray, steps: np.ndarray) -> tuple[float, float]:
         -np.inf if sums[start] >= -slack else steps[start],
         np.inf if sums[-1] >= sums[stop] - slack else steps[stop],
     )
+
+
+def _smoothness(residuals: Residuals, steps: np.ndarray) -> float:
+    """The persistence of the array's residuals, as their changes show it: no offset has a part in those."""
+    surprise = residuals.surprise
+    changes = np.abs(np.diff(surprise, axis=0))
+    if np.isnan(changes).all():
+        return 0.0
+    size = max(np.nanmedian(np.abs(surprise)), MEDIAN_DEVIATION)
+    return float(np.clip(1 - (np.nanmedian(changes) / size) ** 2 / 2, 0, 0.995) ** (1 / _stride(steps)))
 
 
 def _stride(steps: np.ndarray) -> float:
