@@ -1,6 +1,6 @@
 """How often the 95% interval of `moorage.compare` holds the true difference, on simulated fields with memory.
 
-    python benchmarks/compare.py [--runs 200]
+    python benchmarks/compare.py [--runs 300]
 
 Two arrays are fitted once. They are then compared on many independent later records, and the true
 difference is that of their errors pooled over all of those.
@@ -39,15 +39,19 @@ def coverage(memory, months, runs):
     tables = [moorage.compare(designs, simulate(memory, "2000", months, rng)) for _ in range(runs)]
     first, second = np.sqrt(np.mean([table["rmse"] ** 2 for table in tables], axis=0))
     lower, upper = np.transpose([table.loc["other", ["lower", "upper"]] for table in tables]).astype(float)
-    return second - first, np.mean((lower <= second - first) & (second - first <= upper)), np.median(upper - lower)
+    return (
+        second - first,
+        np.mean((lower <= second - first) & (second - first <= upper)),
+        np.median(upper - lower),
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=300)
     runs = parser.parse_args().runs
     lines = [
-        f"| month-to-month correlation | months | true difference | typical width | held, of {runs} intervals |",
+        f"| monthly correlation | months | true difference | typical width | held, of {runs} intervals |",
         "| --- | --- | --- | --- | --- |",
     ]
     for memory, months in CASES:

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from moorage.field.clock import DAYS_IN_YEAR, clock_of
 from moorage.plots.frame import Frame, frame_of
-from moorage.plots.look import tint, with_units
+from moorage.plots.look import SEA, tint, with_units
 from moorage.plots.svg.maps import Scale, map_figure
 from moorage.plots.svg.panel import tag
 
@@ -98,15 +98,19 @@ class Atlas:
             self.frame, values, scale, label, self.ranked if sensors is None else sensors, self.areas
         )
 
-    def overview(self, sensors: pd.DataFrame | None = None) -> Markup:
+    def overview(self) -> Markup:
         """The sensors, by name, over the typical field."""
         typical = self.typical()
         label = with_units(f"typical {typical.name}", typical.attrs["units"])
         scale = Scale.to_suit(typical, "field", label)
         pale = replace(scale, colours=tuple(tint(colour, BACKDROP) for colour in scale.colours))
-        return map_figure(
-            self.frame, typical, pale, label, self.named if sensors is None else sensors, self.areas
-        )
+        return map_figure(self.frame, typical, pale, label, self.named, self.areas)
+
+    def chart(self, sensors: pd.DataFrame) -> Markup:
+        """Sensors by name on a plain sea, so that their own colours stand out."""
+        sea = self.design.grid.site_map(np.zeros(len(self.design.grid.sites)))
+        named = sensors.assign(name=sensors.index)
+        return map_figure(self.frame, sea, Scale((SEA, SEA), 0, 1), "the moorings", named, self.areas)
 
 
 def plot_design(design: Design, ax: Axes | None = None) -> Figure:

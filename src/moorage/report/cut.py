@@ -71,7 +71,8 @@ def _tested(whole: Design, record: Field, arguments: dict[str, Any]) -> Holdout:
 def _page(
     atlas: Atlas, smaller: Design, test: Holdout | None, untested: str | None, arguments: dict[str, Any]
 ) -> str:
-    whole, removed, units = atlas.design, smaller.removed, sections.goal_units(atlas)
+    whole, units = atlas.design, sections.goal_units(atlas)
+    removed = smaller.removed.drop(whole.removed.index)  # those of an earlier cut
     curve = whole.expected_error["error"].to_numpy()
     errors = np.r_[curve[len(whole.sensors)], removed["expected_error"]]
     drawn, label = sections.error_axis(errors, curve[0], units)
@@ -79,7 +80,7 @@ def _page(
     gone = atlas.sensors.index.isin(removed.index)
     marks = atlas.sensors.assign(kind=np.where(gone, "cut", "kept"))
     before, after = whole.error_map(), smaller.error_map()
-    rise = (after - before).clip(0)
+    rise = (after - before).clip(0).assign_attrs(after.attrs)  # of this cut alone
     profiles = {
         "after the cut": (layer_errors(atlas, after), BLUE),
         "whole array": (layer_errors(atlas, before), INK),
@@ -93,12 +94,12 @@ def _page(
         error={"units": units, "unaided": curve[0], "before": errors[0], "planned": errors[-1]},
         ideal=(whole.ideal_error, smaller.ideal_error),
         removed=order.reset_index().to_dict("records"),
-        kept=list(smaller.sensors.index),
+        kept=sorted(smaller.sensors.index),
         must_stay=list(np.atleast_1d(arguments["keep"])) if arguments.get("keep") is not None else [],
         costs=[costs.reindex(one.sensors.index).fillna(1).sum() for one in (whole, smaller)]
         if arguments.get("running_cost") is not None
         else None,
-        sensor_map=atlas.overview(marks.assign(name=marks.index)),
+        sensor_map=atlas.chart(marks),
         losses={one.name: atlas.map(one, "loss", f"rise in error of {one.name}", marks) for one in layers},
         depths=by_depth(atlas, rise, "rise in error", profiles),
         curve=curve_figure(

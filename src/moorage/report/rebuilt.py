@@ -49,7 +49,7 @@ def write_rebuilt_page(
         health=None if health is None else health.reset_index().to_dict("records"),
         pooled=None if health is None else _pooled(health),
         flagged=int(field["flagged"].sum()),
-        sensor_map=atlas.overview(marks.assign(name=marks.index)),
+        sensor_map=atlas.chart(marks),
         panels=None if withheld is None or health is None else _panels(withheld, health),
         smoothed=len(times) > MOST_POINTS,
     )

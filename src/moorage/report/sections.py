@@ -72,6 +72,7 @@ def held_out(test: Holdout, labels: dict[str, str]) -> dict[str, Any]:
     lines = [
         Line(labels[name], scores.snapshots.loc[goal.name, test.measure].to_numpy(), COLOURS[name])
         for name, scores in test.scores.items()
+        if name != "none" or "whole" not in test.scores  # it would flatten the gaps that a cut is about
     ]
     at, *anomalies = test.example
     pair = [atlas.layer(test.design.grid.to_map(values, "anomaly"), goal.layer) for values in anomalies]

@@ -80,7 +80,7 @@ def map_figure(
         radius, colours = _dot_radius(panel, frame, (width, width * aspect)), scale.rgba(values)
         for at in np.flatnonzero(np.isfinite(values)):
             look = dot("#" + bytes(colours[at, :3]).hex(), radius, "#6b7885")
-            panel.mark(frame.x[at], frame.y[at], look, title=f"{values[at]:.3g}")
+            panel.mark(frame.x[at], frame.y[at], look, title=f"{values[at]:.3g}" if scale.label else None)
     else:
         panel.image(scale.rgba(frame.raster(values)))
     keys = {}
@@ -95,7 +95,7 @@ def map_figure(
             | keys
         )
     picture = panel.html(f"aspect-ratio:1/{aspect:.3f}", description)
-    least = 0.9 * width + 60 if names > FEW_NAMES else 0
+    least = width + 50 if names > FEW_NAMES else 0
     picture = tag("div", picture, style=f"max-width:{width + 70:.0f}px;min-width:{least:.0f}px;margin:auto")
     return tag(
         "div",

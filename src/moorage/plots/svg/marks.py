@@ -15,7 +15,7 @@ COLOURS = {"new": INK, "existing": SOFT, "kept": INK, "cut": CUT, "added": GREEN
 MOST_NUMBERED = 40  # more would hide the map
 MOST_NAMED = 100
 LONGEST_NAME = 18
-NAME_SIZE, LETTER_WIDTH = 11, 6.8  # pixels
+NAME_SIZE, LETTER_WIDTH = 10, 6.1  # pixels
 
 
 def draw_sensors(
