@@ -1,8 +1,9 @@
 """Time and peak memory of each command, beside a Python process that imports xarray and loads the same file.
 
-    MOORAGE_DATA=folder python benchmarks/command_line.py [--scale 10] [--repeats 3]
+    MOORAGE_DATA=folder python benchmarks/command_line.py [--scale 10] [--repeats 2] [--cpu] [--only fit]
 
-With `--scale 10` the field is simulated: COBE interpolated to a grid with ten times the cells, plus noise.
+The small field is North Pacific COBE. The large one is simulated: COBE interpolated to `scale` times the
+cells, plus noise. It is run once.
 """
 
 import argparse
@@ -12,6 +13,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from tables import write_table
 
 ENLARGE = """
 import sys, numpy as np, xarray as xr
@@ -25,62 +28,81 @@ fine.assign_attrs(sst.attrs).to_netcdf(target, encoding={"sst": stored})
 """
 
 
-def measure(command):
+LOAD = "import sys, xarray; xarray.load_dataset(sys.argv[1])"
+# In order, since each may read what an earlier one wrote.
+COMMANDS = {
+    "`fit`, with its report": "fit FIELD --out plan",
+    "`replan`, with its report": "replan plan --min-spacing-km 2000 --out again",
+    "`reduce`, with its report": "reduce plan --remove 3 --out cut",
+    "`sample`": "sample plan FIELD --out readings.csv",
+    "`reconstruct`": "reconstruct plan readings.csv --out field.nc",
+    "`reconstruct --report`": "reconstruct plan readings.csv --index nino34 --out field.nc --report",
+    "`verify`": "verify plan readings.csv --out health.csv",
+    "`evaluate`": "evaluate plan FIELD --out scores.csv",
+    "`compare`, with its report": "compare plan cut FIELD --out comparison",
+    "`clean`": "clean FIELD --out clean.nc",
+    "`codec train`": "codec train readings.csv --max-error 0.1 --out codec.json",
+    "`codec encode`": "codec encode codec.json readings.csv --out packets.bin",
+    "`codec decode`": "codec decode codec.json packets.bin --out decoded.csv",
+}
+
+
+def measure(command, folder, cpu):
     """Seconds, and peak resident megabytes."""
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"failed: {' '.join(map(str, command))}")
-    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    seconds = usage.ru_utime + usage.ru_stime if cpu else time.perf_counter() - start
+    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def columns(field, folder, names, repeats, cpu):
+    """For loading and each command: its best seconds, their ratio to loading, and its peak memory."""
+    moorage = Path(sys.executable).with_name("moorage")
+    commands = [[sys.executable, "-c", LOAD, field]] + [
+        [moorage, *(field if word == "FIELD" else word for word in COMMANDS[name].split()), "--force"]
+        for name in names
+    ]
+    runs = [[measure(command, folder, cpu) for command in commands] for _ in range(repeats)]
+    best = [min(results) for results in zip(*runs, strict=True)]
+    return [[f"{seconds:.2f}", f"{seconds / best[0][0]:.1f}", f"{size:,.0f}"] for seconds, size in best]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=10, help="of the large field; 1 leaves it out")
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--cpu", action="store_true", help="count processor time, for a busy machine")
+    parser.add_argument("--only", default="", help="stop after this command, and write no table")
     args = parser.parse_args()
-    moorage, field = (
-        Path(sys.executable).with_name("moorage"),
-        Path(os.environ["MOORAGE_DATA"], "cobe_sst2_npac.nc"),
+    names = list(COMMANDS)
+    if args.only:
+        names = names[: 1 + [words.split()[0] for words in COMMANDS.values()].index(args.only)]
+    small, seconds = (
+        Path(os.environ["MOORAGE_DATA"], "cobe_sst2_npac.nc").resolve(),
+        "CPU s" if args.cpu else "s",
     )
-    with tempfile.TemporaryDirectory() as scratch:
-        plan, readings, large, rebuilt = (
-            Path(scratch, name) for name in ("plan", "r.csv", "large.nc", "out.nc")
-        )
+    with tempfile.TemporaryDirectory() as folder:
+        parts = {"COBE": columns(small, folder, names, args.repeats, args.cpu)}
         if args.scale != 1:
             # In its own process, since a child starts with its parent's peak memory.
-            subprocess.run([sys.executable, "-c", ENLARGE, field, large, str(args.scale)], check=True)
-            field = large
-        commands = {
-            "load the file": [
-                sys.executable,
-                "-c",
-                "import sys, xarray; xarray.load_dataset(sys.argv[1])",
-                field,
-            ],
-            "--help": [moorage, "--help"],
-            "fit": [moorage, "fit", field, "--out", plan, "--force"],
-            "replan": [
-                moorage,
-                "replan",
-                plan,
-                "--min-spacing-km",
-                "2000",
-                "--out",
-                plan / "again",
-                "--force",
-            ],
-            "sample": [moorage, "sample", plan, field, "--out", readings, "--force"],
-            "reconstruct": [moorage, "reconstruct", plan, readings, "--out", rebuilt, "--force"],
-            "evaluate": [moorage, "evaluate", plan, field],
-        }
-        runs = [[measure(command) for command in commands.values()] for _ in range(args.repeats)]
-        best = dict(zip(commands, map(min, zip(*runs, strict=True)), strict=True))
-        print("| command | seconds | × loading | peak MB |\n| --- | --- | --- | --- |")
-        for name, (seconds, megabytes) in best.items():
-            print(f"| {name} | {seconds:.2f} | {seconds / best['load the file'][0]:.1f} | {megabytes:,.0f} |")
-        print(f"design.nc is {(plan / 'design.nc').stat().st_size / 1e6:.1f} MB")
+            large = Path(folder, "large.nc")
+            subprocess.run([sys.executable, "-c", ENLARGE, small, large, str(args.scale)], check=True)
+            parts[f"{args.scale:g} times the cells"] = columns(large, folder, names, 1, args.cpu)
+    header = [
+        "command",
+        *(title for part in parts for title in (f"{part}: {seconds}", "× loading", "peak MB")),
+    ]
+    rows = [
+        [name, *(cell for part in parts.values() for cell in part[at])]
+        for at, name in enumerate(["loading the file", *names])
+    ]
+    if args.only:
+        print(*(" | ".join(row) for row in [header, *rows]), sep="\n")
+    else:
+        write_table("command_line", header, rows)
 
 
 if __name__ == "__main__":

@@ -7,15 +7,14 @@ difference is that of their errors pooled over all of those.
 """
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
 from scipy.signal import lfilter
+from tables import write_table
 
 import moorage
 
-TABLE = Path(__file__).parents[1] / "docs/tables/compare.md"
 CASES = [(0.5, 60), (0.8, 120), (0.9, 120)]  # the correlation from month to month, and the months compared
 MODES, SPIN_UP = 12, 100
 LAT, LON = np.arange(0.0, 30, 5), np.arange(150.0, 190, 5)
@@ -50,16 +49,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=300)
     runs = parser.parse_args().runs
-    lines = [
-        f"| monthly correlation | months | true difference | typical width | held, of {runs} intervals |",
-        "| --- | --- | --- | --- | --- |",
-    ]
+    rows = []
     for memory, months in CASES:
         true, held, width = coverage(memory, months, runs)
-        lines.append(f"| {memory} | {months} | {true:.3f} | {width:.3f} | {held:.1%} |")
-    TABLE.parent.mkdir(exist_ok=True)
-    TABLE.write_text("\n".join(lines) + "\n")
-    print(TABLE.read_text())
+        rows.append([memory, months, f"{true:.3f}", f"{width:.3f}", f"{held:.1%}"])
+    header = [
+        "monthly correlation",
+        "months",
+        "true difference",
+        "typical width",
+        f"held, of {runs} intervals",
+    ]
+    write_table("compare", header, rows)
 
 
 if __name__ == "__main__":
