@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 
 from moorage import __version__
-from moorage.cli import clean, codec, compare, init, plan, use
+from moorage.cli import clean, codec, compare, init, plan, reduce, use
 from moorage.cli.manners import Parser, join_numbers
 from moorage.cli.startup import spare_collections
 from moorage.files import must_be_new
@@ -34,7 +34,7 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"moorage {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (plan, use, compare, clean, init, codec):
+    for module in (plan, reduce, use, compare, clean, init, codec):
         module.add_commands(commands)
     return parser
 

@@ -19,6 +19,7 @@ dependencies:
   - pillow >=10.1
   - psutil >=6
   - pydantic >=2.9
+  - pyproj >=3.7
   - pyyaml >=6.0.1
   - requests >=2.32.2
   - scikit-learn >=1.6
@@ -26,6 +27,6 @@ dependencies:
   - shapely >=2.0.6
   - threadpoolctl >=3.5
   - tqdm >=4.66
-  - xarray >=2025.9
+  - xarray >=2025.7.1
   - zarr >=3.1
   - zstandard >=0.23
