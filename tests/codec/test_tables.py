@@ -63,7 +63,7 @@ def test_each_kind_of_time_is_kept(later, times):
         (lambda table: table.reset_index(drop=True), "timed by whole numbers"),
         (lambda table: table.add_suffix(" [K]"), "states units"),
         (lambda table: table.to_numpy()[:, :4], "a column for each of the model's 6 stations"),
-        (lambda table: table.to_xarray(), "must be a DataArray"),
+        (lambda table: table.to_xarray(), "choose one of the file's variables"),
     ],
 )
 def test_readings_that_do_not_fit_the_model(model, later, change, message):

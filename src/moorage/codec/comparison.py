@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from moorage.codec import KEY_INTERVAL, PAPER_METHODS
+from moorage.codec import KEY_INTERVAL, PAPER_METHODS, peers
 from moorage.codec.decoder import decode
-from moorage.codec.deltas import delta_zstd
 from moorage.codec.encoder import encode
 from moorage.codec.model import Model, train
 from moorage.codec.paper.fit import Trainer, snapshot_errors
-from moorage.codec.paper.wire import LARGEST_WORD
+from moorage.codec.paper.packed import packed
+from moorage.codec.paper.wire import LARGEST_WORD, WORD_BITS
 from moorage.codec.rows import SPLITS, rows_to_compare, split_rows
-from moorage.codec.schema import Schema, as_table
+from moorage.codec.schema import Schema, table_of
 from moorage.data.tables import write_table
 from moorage.errors import InputError
 from moorage.field.units import split_units
@@ -44,8 +44,17 @@ def compare(
     """A row for each method, split and K. With `out`, writes compare.csv and compare.png in that folder.
 
     A `predictive` row at some K has the maximum error at which its RMSE is at most that of `ssae_cs` there.
+    It is charged for whole packets, with their times and checksums. The paper's methods are charged for their
+    values alone: at 16 bits, and in the `_packed` rows at the fewest `bits` that add at most 5% to the error.
+    The peers zstd, pcodec and SZ3 have the same bound as `predictive`, a header of 3 bytes and no times.
+
+    Args:
+        readings: anything that `train` takes, with 2 to 200 stations. Only complete rows are compared.
+        out: a folder for the table and its figure.
+        k: the sparsities to try; by default 3, 5 and 9.
+        seed: for the shuffled split and the methods' random draws.
     """
-    table = as_table(readings)
+    table = table_of(readings)
     Schema.of(table).ticks(table.index)
     if table.shape[1] > MOST_STATIONS:
         raise InputError(
@@ -63,8 +72,10 @@ def compare(
             past, later = (rows.iloc[part] for part in split_rows(len(rows), split, seed))
             scores = track(_score_split(past, later, sparsities, seed), split)
             found += [row | {"split": split} for row in scores]
-    result = pd.DataFrame(found, columns=COLUMNS).astype({"k": "Int64"})
-    result = result.assign(stations=rows.shape[1], snapshots=len(later))
+    result = pd.DataFrame(found, columns=[*COLUMNS, "stations", "snapshots", "bits"])
+    result = result.astype({"k": "Int64", "bits": "Int64"}).assign(
+        stations=rows.shape[1], snapshots=len(later)
+    )
     if out is not None:
         from moorage.plots.codec import plot_bytes
         from moorage.plots.style import save_figure
@@ -97,9 +108,12 @@ def _score_split(past: pd.DataFrame, later: pd.DataFrame, sparsities: list[int],
         for method in PAPER_METHODS:
             codec = trainer.fit(method, k)
             payloads = codec.pack(truth)
-            row = _score(method, payloads, codec.unpack(payloads), truth)
+            row = _score(method, sum(map(len, payloads)), codec.unpack(payloads), truth)
             rmse[method] = row["rmse"]
-            yield row | {"k": k, "values_sent": codec.values_sent}
+            yield row | {"k": k, "values_sent": codec.values_sent, "bits": WORD_BITS}
+            bits, size, decoded = packed(codec.coder, trainer, truth)
+            row = _score(f"{method}_packed", size * len(truth), decoded, truth)
+            yield row | {"k": k, "values_sent": codec.values_sent, "bits": bits}
         model, bound = _matched(past, later, rmse["ssae_cs"])
         bounds.append(bound)
         yield from (row | {"k": k} for row in _bounded(model, bound, past, later))
@@ -129,33 +143,35 @@ def _matched(past: pd.DataFrame, later: pd.DataFrame, target: float) -> tuple[Mo
 
 
 def _bounded(model: Model, bound: float, past: pd.DataFrame, later: pd.DataFrame) -> Iterator[Row]:
-    """`predictive` and its yardstick at one maximum error, snapshot by snapshot and in batches."""
-    for batch, suffix in ((1, ""), (BATCH, "_batch")):
-        payloads, decoded = delta_zstd(past.to_numpy(), later.to_numpy(), bound, batch, KEY_INTERVAL)
-        packets = [bytes(3) + payload for payload in payloads]
-        for row in (
-            _score_predictive(model, later, batch),
-            _score("delta_zstd", packets, decoded, later.to_numpy()),
-        ):
-            yield row | {"method": row["method"] + suffix, "max_error": bound, "batch": batch}
+    """`predictive` and its peers at one maximum error, snapshot by snapshot and in batches."""
+    truth = later.to_numpy()
+    for batch, suffix, names in ((1, "", ["delta_zstd"]), (BATCH, "_batch", peers.installed())):
+        rows = [_score_predictive(model, later, batch)]
+        for name in names:
+            rows.append(
+                _score(name, *peers.best_of(name, past.to_numpy(), truth, bound, batch, KEY_INTERVAL), truth)
+            )
+        yield from (
+            row | {"method": row["method"] + suffix, "max_error": bound, "batch": batch} for row in rows
+        )
 
 
 def _score_predictive(model: Model, later: pd.DataFrame, batch: int) -> Row:
     packets = encode(model, later, batch=batch)
-    return _score("predictive", packets, decode(model, packets).to_numpy(), later.to_numpy())
+    return _score("predictive", sum(map(len, packets)), decode(model, packets).to_numpy(), later.to_numpy())
 
 
 def _raw(truth: np.ndarray) -> Row:
     centre, step = (truth.max() + truth.min()) / 2, np.ptp(truth) / (2 * LARGEST_WORD) or 1.0
     words = np.rint((truth - centre) / step).astype(np.int16)
-    return _score("raw", [row.tobytes() for row in words], words * step + centre, truth)
+    return _score("raw", words.nbytes, words * step + centre, truth)
 
 
-def _score(method: str, sent: list[bytes], decoded: np.ndarray, truth: np.ndarray) -> Row:
+def _score(method: str, sent: int, decoded: np.ndarray, truth: np.ndarray) -> Row:
     return {
         "method": method,
         "values_sent": truth.shape[1],
-        "bytes": sum(map(len, sent)) / len(truth),
+        "bytes": sent / len(truth),
         "rmse": float(snapshot_errors(decoded, truth).mean()),
         "worst_error": float(np.abs(decoded - truth).max()),
         "batch": 1,

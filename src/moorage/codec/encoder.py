@@ -23,7 +23,7 @@ from moorage.codec.paper.wire import SnapshotCodec
 from moorage.codec.predictive.predictor import AGE
 from moorage.codec.predictive.streams import PredictiveCodec, Stream, as_rows
 from moorage.codec.rows import fills_as_gaps
-from moorage.codec.schema import as_table, is_unlabelled
+from moorage.codec.schema import is_array, is_unlabelled, table_of
 from moorage.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -74,9 +74,9 @@ class Encoder:
     def encode(self, readings: Any, var: str | None = None) -> list[bytes]:
         """Packets for readings: anything that `train` takes."""
         schema = self.model.schema
-        if isinstance(readings, np.ndarray | list) and not _is_paths(readings):
+        if is_array(readings):
             readings = schema.label(readings)
-        times, values, stations = self._unpack(as_table(readings, var, schema.calendar))
+        times, values, stations = self._unpack(table_of(readings, var, schema.calendar))
         return self._packets(*self._unsent(times, values), stations)
 
     def encode_snapshot(self, values: Any, time: Any = None) -> bytes:
@@ -87,7 +87,7 @@ class Encoder:
             table = pd.DataFrame([dict(values) or dict.fromkeys(self.model.schema.headings)])
         else:
             table = self.model.schema.label([values])
-        packets = self._packets(*self._unpack(as_table(table if time is None else table.set_axis([time]))))
+        packets = self._packets(*self._unpack(table_of(table if time is None else table.set_axis([time]))))
         if len(packets) > 1:
             raise InputError(
                 f"this snapshot needs {len(packets)} packets of {self.max_bytes} bytes; use encode"
@@ -227,7 +227,3 @@ def _check_count(name: str, value: Any, most: int) -> None:
     if value is not None and not (isinstance(value, int | np.integer) and 1 <= value <= most):
         span = "1 or more bytes" if most == NO_LIMIT else f"from 1 to {most} snapshots"
         raise InputError(f"the {name} is {value}, but must be {span}")
-
-
-def _is_paths(readings: Any) -> bool:
-    return isinstance(readings, list) and any(isinstance(item, str | os.PathLike) for item in readings)

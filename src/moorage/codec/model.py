@@ -19,7 +19,7 @@ from moorage.codec.paper.wire import SnapshotCodec
 from moorage.codec.predictive.learn import learn_codec
 from moorage.codec.predictive.streams import PredictiveCodec
 from moorage.codec.rows import complete_rows
-from moorage.codec.schema import Schema, as_table
+from moorage.codec.schema import Schema, table_of
 from moorage.errors import InputError
 
 ERROR_RANGE = (1e-30, 1e30)
@@ -116,7 +116,7 @@ def train(
         need = "the largest error to allow, in the readings' units" if method == "predictive" else "such as 5"
         raise InputError(f"{method} needs --{allowed[0].replace('_', '-')} ({allowed[0]}=), {need}")
 
-    table = as_table(readings, var)
+    table = table_of(readings, var)
     schema = Schema.of(table)
     ticks, values = schema.ticks(table.index), schema.values(table)
     coder: PredictiveCodec | SnapshotCodec

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import warnings
 from collections import Counter
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from moorage.data.tables import read_table
+from moorage.data.readings import are_paths, as_table
 from moorage.errors import InputError
 from moorage.field.times import time_order
 from moorage.field.units import convert, split_units
@@ -24,47 +23,14 @@ DATES, INTEGERS, FLOATS = "dates", "whole numbers", "numbers"  # any other kind 
 _INSTRUMENT = re.compile(r":.*|[-_@ ]+[a-z]*\d+(\.\d+)? ?(m|dbar)?$", re.IGNORECASE)
 
 
-def as_table(readings: Any, var: str | None = None, calendar: str | None = None) -> pd.DataFrame:
-    """A CSV's path, a DataFrame, a DataArray (time, sensor) or an array, as a table of floats by time."""
-    units = getattr(readings, "attrs", {}).get("units")
-    if isinstance(readings, str | os.PathLike):
-        table = read_table(readings, calendar, fills=False)
-    elif hasattr(readings, "dims"):
-        from moorage.field.axes import find_time_dim
-
-        if getattr(readings, "ndim", None) != 2:
-            raise InputError(
-                f"readings must be a DataArray (time, sensor), not {dict(readings.sizes)}; "
-                "for a whole field, call design.sample first"
-            )
-        table = readings.transpose(find_time_dim(readings) or readings.dims[0], ...).to_pandas()
-    else:
-        table = _with_time_index(pd.DataFrame(readings))
-    if table.empty:
-        raise InputError("there are no readings: the table is empty")
-    try:
-        values = table.to_numpy(float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        texts = ", ".join(str(name) for name, dtype in table.dtypes.items() if dtype.kind not in "fiu")
-        raise InputError(f"the readings of {texts} are not all numbers; correct or drop them") from error
-    table = pd.DataFrame(values, table.index, [str(name) for name in table.columns], copy=False)
-    table.attrs = {"units": str(units)} if units else {}
-    return table
+def is_array(readings: Any) -> bool:
+    """Whether these are bare numbers, and not a table or a list of files."""
+    return isinstance(readings, np.ndarray | list) and not are_paths(readings)
 
 
-def _with_time_index(table: pd.DataFrame) -> pd.DataFrame:
-    if table.index.name is None and table.index.dtype.kind == "i" and table.shape[1] > 1:
-        first = table.columns[0]
-        if table[first].dtype.kind == "M" or str(first).lower().startswith(("time", "date")):
-            table = table.set_index(first)
-    if isinstance(table.index, pd.PeriodIndex):
-        return table.set_axis(table.index.to_timestamp())
-    if table.index.inferred_type in ("string", "date"):
-        from moorage.field.dates import parse_dates
-
-        texts = pd.Series(table.index.astype(str), dtype=object)
-        return table.set_axis(pd.Index(parse_dates(texts, None, ""), name=table.index.name))
-    return table
+def table_of(readings: Any, var: str | None = None, calendar: str | None = None) -> pd.DataFrame:
+    """The readings as `reconstruct` would read them. The codec also takes bare numbers."""
+    return as_table(pd.DataFrame(readings) if is_array(readings) else readings, var, calendar)
 
 
 def is_unlabelled(index: pd.Index) -> bool:

@@ -14,6 +14,9 @@ from moorage.plots.style import new_figure, styled, with_units
 COLOURS = {
     "predictive": "#0072b2",
     "delta_zstd": "#555555",
+    "pcodec": "#000000",
+    "sz3": "#aaaaaa",
+    "dictionary_default": "#332288",
     "ssae": "#e69f00",
     "ssae_cs": "#d55e00",
     "ssae_random": "#8c510a",
@@ -32,9 +35,14 @@ def plot_bytes(result: pd.DataFrame, units: Any = None) -> Figure:
     splits = result.groupby("split", sort=False)
     panels = figure.subplots(1, len(splits), sharex=True, sharey=True, squeeze=False)[0]
     for axes, (split, rows) in zip(panels, splits, strict=True):
-        for method, points in rows[rows["method"] != "raw"].groupby("method", sort=False):
-            family, points = method.removesuffix("_batch"), points.sort_values("bytes")
-            batched = family != method
+        # The paper's methods are drawn at their best, with no more bits a value than they need.
+        wide = [method.removesuffix("_packed") for method in rows["method"] if method.endswith("_packed")]
+        for method, points in rows[~rows["method"].isin(["raw", *wide])].groupby("method", sort=False):
+            family, points = (
+                method.removesuffix("_batch").removesuffix("_packed"),
+                points.sort_values("bytes"),
+            )
+            batched = method.endswith("_batch")
             axes.plot(
                 points["bytes"],
                 points["rmse"].clip(lower=1e-15),
@@ -42,7 +50,7 @@ def plot_bytes(result: pd.DataFrame, units: Any = None) -> Figure:
                 color=COLOURS[family],
                 markersize=3.5,
                 linewidth=2.2 if method == "predictive" else 1.2,
-                label=f"{family}, {points['batch'].iloc[0]} a packet" if batched else method,
+                label=f"{family}, {points['batch'].iloc[0]} a packet" if batched else family,
             )
         raw = rows.loc[rows["method"] == "raw", "bytes"].iloc[0]
         axes.axvline(raw, color="black", linestyle=":", label=f"raw 16-bit readings, {raw:g} bytes")

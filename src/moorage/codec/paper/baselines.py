@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -65,20 +64,16 @@ def dft(deviations: np.ndarray, k: int) -> Basis:
     return Basis(k, "largest", deviations.mean(axis=0), atoms / np.linalg.norm(atoms, axis=1, keepdims=True))
 
 
-def dictionary(
-    deviations: np.ndarray, k: int, alpha: float, size: int | None = None, seed: int = 0, batches: bool = True
-) -> Basis:
-    """A dictionary learnt by coordinate descent on standardised data, with L1 penalty `alpha`.
-
-    The paper's learner takes all rows at once (`batches=False`). It ends at a like error, far more slowly.
-    """
-    from sklearn.decomposition import DictionaryLearning, MiniBatchDictionaryLearning
+def dictionary(deviations: np.ndarray, k: int, alpha: float, size: int | None = None, seed: int = 0) -> Basis:
+    """A dictionary learnt in mini-batches, by coordinate descent with L1 penalty `alpha`."""
+    from sklearn.decomposition import MiniBatchDictionaryLearning
     from sklearn.exceptions import ConvergenceWarning
 
     offset = deviations.mean(axis=0)
     standard = (deviations - offset) / ((deviations - offset).std() or 1.0)
-    kind = partial(MiniBatchDictionaryLearning, max_iter=20) if batches else DictionaryLearning
-    learner = kind(size or deviations.shape[1], alpha=alpha, fit_algorithm="cd", random_state=seed)
+    learner = MiniBatchDictionaryLearning(
+        size or deviations.shape[1], max_iter=20, alpha=alpha, fit_algorithm="cd", random_state=seed
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         atoms = learner.fit(standard).components_
     lengths = np.linalg.norm(atoms, axis=1, keepdims=True)

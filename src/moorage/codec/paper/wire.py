@@ -12,7 +12,8 @@ from moorage.codec.paper.sensing import SensedSsae
 from moorage.codec.paper.ssae import Ssae, largest
 
 Coder = Basis | Ssae | SensedSsae
-LARGEST_WORD = 32767
+WORD_BITS = 16
+LARGEST_WORD = 2 ** (WORD_BITS - 1) - 1
 HEADROOM = 8  # later values may be this many times larger than any in training before they are clipped
 
 

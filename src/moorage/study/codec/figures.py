@@ -45,13 +45,47 @@ def activations(_: pd.DataFrame, traced: dict[str, Any]) -> Figure:
 
 
 @styled()
+def spatial_correlation(_: pd.DataFrame, traced: dict[str, Any]) -> Figure:
+    """The paper's Fig. 5."""
+    figure = new_figure(9.5, 3.6)
+    series, matrix = figure.subplots(1, 2, width_ratios=(3, 2))
+    for station, readings in traced["trace"]["neighbours"].items():
+        series.plot(readings, label=f"column {station}", linewidth=1)
+    series.set(title="The stations that are most alike", xlabel="complete snapshots", ylabel="reading")
+    series.legend()
+    correlations = traced["trace"]["correlations"]
+    edges = 0.5, len(correlations) + 0.5
+    image = matrix.imshow(correlations, vmax=1, extent=(*edges, *edges[::-1]))
+    matrix.set(title="Correlation between stations", xlabel="column", ylabel="column")
+    matrix.locator_params(integer=True)
+    figure.colorbar(image)
+    return figure
+
+
+@styled()
+def sphering(_: pd.DataFrame, traced: dict[str, Any]) -> Figure:
+    """The paper's Fig. 6."""
+    figure = new_figure(9.5, 3.6)
+    for axes, name in zip(figure.subplots(1, 2), ("raw", "sphered"), strict=True):
+        shape = traced["trace"][name]
+        axes.stairs(shape["density"], shape["edges"], fill=True, color=COLOURS["ssae"])
+        moments = "\n".join(f"{key} {shape[key]:z.2f}" for key in ("mean", "sd", "skewness", "kurtosis"))
+        axes.text(0.97, 0.95, moments, transform=axes.transAxes, ha="right", va="top")
+        axes.set(title=f"{name.capitalize()} readings", xlabel="value", ylabel="density")
+    return figure
+
+
+@styled()
 def gamma_sweep(results: pd.DataFrame, traced: dict[str, Any]) -> Figure:
-    errors = results.query("experiment == 'gamma'").groupby("gamma")["rmse"].agg(["mean", "std"])
     figure = new_figure(5.5, 3.5)
     axes = figure.subplots()
-    axes.errorbar(errors.index, errors["mean"], errors["std"], marker="o", color=COLOURS["ssae"], capsize=2)
-    axes.set_xscale("symlog", linthresh=min(errors.index[errors.index > 0], default=1))
-    axes.set_xticks(errors.index, [f"{gamma:g}" for gamma in errors.index])
+    for method, rows in results.query("experiment == 'gamma'").groupby("method"):
+        errors = rows.groupby("gamma")["rmse"].agg(["mean", "std"])
+        style = {"marker": "o", "color": COLOURS[method], "capsize": 2, "label": method}
+        axes.errorbar(errors.index, errors["mean"], errors["std"], **style)
+        axes.set_xscale("symlog", linthresh=min(errors.index[errors.index > 0], default=1))
+        axes.set_xticks(errors.index, [f"{gamma:g}" for gamma in errors.index])
+        axes.legend()
     axes.set(
         title=f"The sparsity penalty, K = {traced['k']}", xlabel="γ", ylabel="RMSE (mean and sd of folds)"
     )
@@ -79,4 +113,7 @@ def error_by_sparsity(results: pd.DataFrame, _: dict[str, Any]) -> Figure:
     return figure
 
 
-FIGURES = {plot.__name__: plot for plot in (learning_curve, activations, gamma_sweep, error_by_sparsity)}
+FIGURES = {
+    plot.__name__: plot
+    for plot in (learning_curve, activations, spatial_correlation, sphering, gamma_sweep, error_by_sparsity)
+}

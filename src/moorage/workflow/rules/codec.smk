@@ -2,7 +2,14 @@ CODEC = STUDY.codec
 CODEC_TABLE = expand_path(CODEC.table)
 CODEC_TRIALS = CODEC.trials()
 CODEC_TRIAL = f"{OUT}/codec_trials/{{codec_trial}}.json"
-CODEC_FIGURES = ["learning_curve", "activations", "gamma_sweep", "error_by_sparsity"]
+CODEC_FIGURES = [
+    "learning_curve",
+    "activations",
+    "spatial_correlation",
+    "sphering",
+    "gamma_sweep",
+    "error_by_sparsity",
+]
 
 
 rule prepare_stations:
@@ -20,7 +27,7 @@ rule prepare_stations:
         runtime=small_minutes,
     params:
         settings=settings(),
-        code=code_hash("moorage.codec.rows", "moorage.codec.schema"),
+        code=code_hash("moorage.codec.rows", "moorage.data.readings"),
         table=lambda wildcards: CODEC_TABLE,
         stamp=stamp([CODEC_TABLE]),
     shell:
@@ -71,7 +78,7 @@ rule judge_codecs:
         mem_mb=small_memory,
         runtime=small_minutes,
     params:
-        settings=settings(),
+        settings=settings(timing=CODEC.timing),
         code=code_hash("moorage.study.codec.verdicts"),
     shell:
         "python -m moorage.workflow judge_codecs {params.settings:q} --summary={output.summary:q}"
