@@ -166,7 +166,9 @@ def _leading_series(values: np.ndarray, count: int, steps: int, rng: np.random.G
         return np.eye(snapshots, dtype=np.float32)
     if cells <= count:
         return np.linalg.qr(values.T)[0]
-    series = np.linalg.qr(values.T @ rng.standard_normal((cells, count), np.float32))[0]
+    series = values.T @ rng.standard_normal((cells, count), np.float32)
     for _ in range(steps):
-        series = np.linalg.qr(values.T @ (values @ series))[0]
-    return series
+        # Columns are made orthonormal on the shorter side, where that costs least.
+        maps = values @ np.linalg.qr(series)[0] if snapshots < cells else np.linalg.qr(values @ series)[0]
+        series = values.T @ maps
+    return np.linalg.qr(series)[0]

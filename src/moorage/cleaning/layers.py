@@ -38,7 +38,8 @@ class Cleaners:
         settings: Settings,
     ) -> Cleaners:
         sampling, harmonics = settings.sampling, Cycle.of(clock).harmonics(clock)
-        cells = max(sampling.learning_cells, sampling.learning_values // data.shape[1])
+        fewest = int(np.clip(sampling.learning_memory // data.shape[1], *sampling.learning_cells))
+        cells = max(fewest, sampling.learning_values // data.shape[1])
         untaught = cls({}, transform)
 
         def learn_layer(index: int) -> Cleaner:

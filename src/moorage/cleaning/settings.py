@@ -12,11 +12,12 @@ class Sampling:
     """How much of a record is learnt from."""
 
     learning_values: int = 2**18  # enough for 32 patterns, and quick
-    learning_cells: int = 96  # however long the record
+    learning_cells: tuple[int, int] = (48, 96)  # a long record gets at least the second, a very long one the first
+    learning_memory: int = 2**21  # values, beyond which a record is very long
     basis_cells: int = 1024  # whose patterns become the modes
     basis_values: tuple[int, int] = (2**19, 2**23)  # a short record affords more cells, a large field too
     basis_share: float = 1 / 64  # of a large field's cells
-    basis_memory: int = 2**25  # values; a very long record makes do with fewer cells
+    basis_memory: int = 3 * 2**23  # values; a very long record makes do with fewer cells
     cells_a_mode: int = 4
     power_steps: int = 2
     least_coverage: float = 0.25  # of the usual; a barer snapshot would teach the model its own guesses
