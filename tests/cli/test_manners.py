@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import moorage
 from moorage.cli import build_parser, options
 from moorage.cli.manners import join_numbers
-from moorage.design.constraints import NAMES
 
 COMMANDS = ["fit", "replan", "sample", "reconstruct", "evaluate", "init"]
 
@@ -60,7 +60,7 @@ def test_options_become_the_librarys_keywords():
 
 
 def test_every_constraint_of_the_library_has_an_option():
-    assert {"existing", *options.CONSTRAINTS} == set(NAMES)
+    assert vars(parse("fit sst.nc")).keys() >= moorage.Constraints.model_fields.keys()
 
 
 @pytest.mark.parametrize(

@@ -2,28 +2,24 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 from moorage.cli import values
 from moorage.errors import InputError
 
 _BOX = "S,N,W,E"
-# Named as in `moorage.fit`: (placeholder, parser, help).
-CONSTRAINTS: dict[str, tuple[str, Any, str]] = {
-    "snap_km": ("KM", values.number, "how far an existing sensor may move to reach a sea cell"),
-    "exclude": (f"{_BOX}|FILE", values.box_or_name, "where no new sensor may go: a box, GeoJSON or a mask"),
-    "min_spacing_km": ("KM", values.number, "the least distance from a new sensor to any other"),
-    "cost": ("FILE", str, "a NetCDF map of what a sensor costs"),
-    "budget": ("SUM", values.number, "the most to spend; --sensors is then the most to place"),
-    "target": (
-        f"{_BOX}|FILE",
-        values.box_or_name,
-        "the area that matters: a box, GeoJSON, or NetCDF weights",
-    ),
-    "index": (f"{_BOX}|FILE|nino34", values.box_or_name, "as --target, but the goal is that area's mean"),
-    "outage": ("P", values.number, "the chance that a sensor is down, such as 0.1"),
-    "instrument_noise": ("STD", values.number_or_named, "in the field's units: 0.05, or temp=0.05,salt=0.01"),
+# How each form of constraint is written: (placeholder, parser).
+_FORMS = {
+    "places": ("FILE|LAT,LON", values.points_or_path),
+    "area": (f"{_BOX}|FILE|nino34", values.box_or_name),
+    "map": ("FILE", str),
+    "number": ("N", values.number),
+    "by variable": ("STD|VAR=STD,...", values.number_or_named),
 }
+_FORMS_HELP = """\
+Places are a CSV of name, lat, lon; moorings' own files, as a folder or a quoted glob; or LAT,LON,
+repeated for more. An area's file is GeoJSON or a NetCDF mask, and a map is a NetCDF file."""
 
 
 def add_field_options(parser: ArgumentParser, *, training: bool) -> None:
@@ -55,23 +51,33 @@ def add_field_options(parser: ArgumentParser, *, training: bool) -> None:
 
 
 def add_constraint_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("constraints (method robust)").add_argument
-    add(
-        "--existing",
-        type=values.points_or_path,
-        action="append",
-        metavar="CSV|LAT,LON",
-        help="sensors already in the water: a table of name, lat, lon, or a point (repeat it for more)",
-    )
-    add(
-        "--existing-stations",
-        type=values.names,
-        action="extend",
-        metavar="A,B",
-        help="the same, by station name",
-    )
-    for name, (placeholder, parse, text) in CONSTRAINTS.items():
-        add(f"--{name.replace('_', '-')}", type=parse, metavar=placeholder, help=text)
+    """One for each field of `Constraints`. That imports pydantic, so it is for `Parser.late_options`."""
+    add = parser.add_argument_group("constraints (method robust)", _FORMS_HELP).add_argument
+    for name, field in constraint_fields().items():
+        flag, form = f"--{name.replace('_', '-')}", field.metadata[0]
+        (placeholder, parse), text = _FORMS[form], f"{field.description[0].lower()}{field.description[1:-1]}"
+        add(
+            flag, type=parse, action="append" if form == "places" else "store", metavar=placeholder, help=text
+        )
+        if form == "places":
+            by_name = "the same, by station name"
+            add(_stations_flag(name), type=values.names, action="extend", metavar="A,B", help=by_name)
+
+
+def constraint_fields() -> dict[str, Any]:
+    from moorage.design.constraints.model import Constraints
+
+    return Constraints.model_fields
+
+
+def _stations_flag(name: str) -> str:
+    return f"--{name.removesuffix('s')}-stations"
+
+
+def add_own_method_option(parser: ArgumentParser) -> None:
+    """For a command that reads a design. Parsing it loads the file, which defines the design's model."""
+    text = "the .py file of your own method, if the design is by one"
+    parser.add_argument("--method", type=values.method, metavar="FILE", help=text)
 
 
 def add_scheduler_option(parser: ArgumentParser) -> None:
@@ -82,17 +88,22 @@ def add_scheduler_option(parser: ArgumentParser) -> None:
 
 def constraints_of(args: Namespace) -> dict[str, Any]:
     """The constraints that were given, as keywords of `moorage.fit`."""
-    given = {name: getattr(args, name) for name in CONSTRAINTS} | {"existing": _existing(args)}
+    given = {
+        name: _places(args, name) if field.metadata[0] == "places" else getattr(args, name)
+        for name, field in constraint_fields().items()
+    }
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _existing(args: Namespace) -> Any:
-    given = [*(args.existing or []), *filter(None, [args.existing_stations])]
+def _places(args: Namespace, name: str) -> Any:
+    stations = getattr(args, _stations_flag(name)[2:].replace("-", "_"))
+    given = [*(getattr(args, name) or []), *filter(None, [stations])]
     if len(given) <= 1:
         return given[0] if given else None
-    if args.existing_stations or any(isinstance(item, str) for item in given):
-        raise InputError("give the existing sensors in one form: one table, points, or station names")
-    return [point for points in given for point in points]
+    paths = [Path(item) for item in given if isinstance(item, str)]
+    if stations or 0 < len(paths) < len(given):
+        raise InputError(f"give --{name} in one form: files, points, or station names")
+    return paths or [point for points in given for point in points]
 
 
 def selection_of(args: Namespace) -> dict[str, Any]:

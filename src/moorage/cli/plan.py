@@ -20,6 +20,8 @@ _FIT_EXAMPLES = [
     "moorage fit 'en4/*.nc' --var temperature --depth 5 --region -10,65,99,-78 --start 1980",
     "moorage fit stations.csv --stations where.csv --sensors 5",
     "moorage fit sst.nc --existing tao.csv --exclude eez.geojson --min-spacing-km 500 --index nino34",
+    "moorage fit sst.nc --existing tao/ --candidates ship_stations.csv --sensors 4",
+    "moorage fit chl.nc --option transform=log --option bounds=0,",
     "moorage fit sst.nc --method mcc_rss --option max_iter=100",
 ]
 _REPLAN_EXAMPLES = [
@@ -40,14 +42,20 @@ def add_commands(commands: Commands) -> None:
     add(
         "--method",
         default=DEFAULT_METHOD,
-        choices=METHODS,
-        metavar="NAME",
-        help="%(choices)s (default: %(default)s)",
+        type=values.method,
+        metavar="NAME|FILE",
+        help=f"{', '.join(METHODS)}; or your own, installed or as a .py file (default: %(default)s)",
     )
-    add("--option", type=values.setting, action="append", metavar="NAME=VALUE", help="one of its settings")
+    add(
+        "--option",
+        type=values.setting,
+        action="append",
+        metavar="NAME=VALUE",
+        help="one of its settings: clean=false, transform=log, bounds=0,",
+    )
     add("--seed", type=values.count, default=0, metavar="N", help="of every random choice (default: 0)")
     add("--weights", default="area", metavar="area|equal|FILE", help="each cell's importance (default: area)")
-    options.add_constraint_options(fit)
+    fit.late_options.append(options.add_constraint_options)
 
     summary = "choose again under other constraints, without learning the field again"
     replan = add_command(commands, "replan", summary, _REPLAN_EXAMPLES, run_replan)
@@ -57,15 +65,20 @@ def add_commands(commands: Commands) -> None:
         help="a design.nc fitted by robust; its constraints stay unless changed here",
     )
     replan.add_argument("--sensors", type=values.count, metavar="N", help="new sensors (default: as before)")
-    replan.add_argument(
+    text = "the record that was learnt, for the report's test (default: the files that the design names)"
+    replan.add_argument("--field", nargs="+", metavar="FILE", help=text)
+    _add_plan_options(replan, "replan")
+    replan.late_options += [_add_without, options.add_constraint_options]
+
+
+def _add_without(parser: ArgumentParser) -> None:
+    parser.add_argument(
         "--without",
         action="append",
-        choices=[name.replace("_", "-") for name in ("existing", *options.CONSTRAINTS)],
+        choices=[name.replace("_", "-") for name in options.constraint_fields()],
         metavar="CONSTRAINT",
         help="lift one of the design's constraints, such as exclude",
     )
-    _add_plan_options(replan, "replan")
-    options.add_constraint_options(replan)
 
 
 def _add_plan_options(parser: ArgumentParser, folder: str) -> None:
@@ -76,7 +89,7 @@ def _add_plan_options(parser: ArgumentParser, folder: str) -> None:
 
 def run_fit(args: Namespace) -> None:
     constraints = options.constraints_of(args)
-    inputs = [*args.files, args.mask, args.stations, args.weights, *constraints.values()]
+    inputs = [*args.files, args.mask, args.stations, args.weights, *_files_in(constraints)]
     check_outputs(plan_files(args.out), inputs, args.force)
     from moorage.data.open import open_field
     from moorage.report.plan import make_plan
@@ -97,16 +110,23 @@ def run_fit(args: Namespace) -> None:
 
 def run_replan(args: Namespace) -> None:
     changes = options.constraints_of(args)
-    check_outputs(plan_files(args.out), [args.design, *changes.values()], args.force)
+    check_outputs(plan_files(args.out), [args.design, *(args.field or ()), *_files_in(changes)], args.force)
     for flag in args.without or ():
         if changes.setdefault(flag.replace("-", "_"), None) is not None:
             raise InputError(f"--{flag} and --without {flag} contradict each other; give one of them")
+    from moorage.design.sample import open_later
     from moorage.design.store import load
     from moorage.report.plan import write_plan
 
     design = load(args.design).replan(sensors=args.sensors, **changes)
-    write_plan(design, args.out)
+    write_plan(design, args.out, open_later(design, args.field) if args.field else None)
     _announce(design, args.out)
+
+
+def _files_in(constraints: dict[str, Any]) -> list[str]:
+    from moorage.design.constraints.model import Constraints
+
+    return [path for paths in Constraints.of(constraints).files().values() for path in paths]
 
 
 def _weights(text: str) -> Any:

@@ -140,6 +140,7 @@ def _one_or_all(words: list[str] | None) -> Any:
 
 
 def _add_design_and_out(parser: ArgumentParser, default: str | None, text: str) -> None:
+    options.add_own_method_option(parser)
     parser.add_argument(
         "design", type=values.design_file, help="the design.nc of `moorage fit`, or its folder"
     )

@@ -7,6 +7,9 @@ from argparse import ArgumentTypeError
 from pathlib import Path
 from typing import Any
 
+from moorage.errors import InputError
+from moorage.methods import find_method
+
 
 def number(text: str) -> float:
     try:
@@ -22,6 +25,14 @@ def count(text: str) -> int:
     if not text.isdecimal():
         raise ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
     return int(text)
+
+
+def method(text: str) -> str:
+    try:
+        find_method(text)
+    except InputError as error:
+        raise ArgumentTypeError(str(error)) from error
+    return text
 
 
 def design_file(text: str) -> str:
@@ -76,9 +87,9 @@ def setting(text: str) -> tuple[str, Any]:
     """`name=value`, where the value is a number, true, false, null, or else text."""
     name, value = _pair(text)
     try:
-        return name, json.loads(value.lower().replace("none", "null"))
+        return name, json.loads(value.lower())
     except ValueError:
-        return name, number(value) if _is_numeric(value) else value
+        return name, number(value) if _is_numeric(value) and _words(value) == [value] else value
 
 
 def _pair(text: str) -> tuple[str, str]:

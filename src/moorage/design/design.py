@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,9 @@ import xarray as xr
 
 from moorage.blocks.passes import serial_blas
 from moorage.design import review
-from moorage.design.constraints import Brief
+from moorage.design.constraints.brief import Brief, check_count, free_siting
+from moorage.design.constraints.request import request
+from moorage.design.constraints.values import whole_number
 from moorage.design.positions import degrees_near
 from moorage.design.reconstruct import reconstruct
 from moorage.design.reduce import lost_skill, reduce
@@ -27,12 +28,20 @@ from moorage.methods.base import GaussianModel, Model
 from moorage.placement.siting import Siting
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from moorage.methods import Method
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Design:
-    """The result of `moorage.fit`."""
+    """The result of `moorage.fit`: the sensors, and the model that rebuilds the field from their readings.
+
+    Attributes:
+        provenance: The source, selection, options, seed, constraints and version that it was made with.
+        removed: The sensors that `reduce` cut, by id, in the order of cutting.
+    """
 
     method: str
     model: Model
@@ -41,8 +50,16 @@ class Design:
     weights: np.ndarray  # each cell's share of the error, by matrix row
     usual_readings: np.ndarray  # (2, channels) their centre and spread, which give away wrong units
     provenance: dict[str, Any]
-    # The sensors that `reduce` cut, by id, in the order of cutting
-    removed: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["lat", "lon"], dtype=float))
+    removed: pd.DataFrame = field(default_factory=lambda: none_removed())
+    given_siting: Siting | None = None  # for a model that has no plan to keep its constraints in
+    own_method: Method | None = None  # a user's; it is never stored
+
+    @cached_property
+    def siting(self) -> Siting:
+        """The constraints, as arrays."""
+        if isinstance(self.model, GaussianModel):
+            return self.model.siting
+        return self.given_siting or free_siting(self.grid)
 
     @cached_property
     def step_days(self) -> float:
@@ -51,24 +68,46 @@ class Design:
 
     @cached_property
     def sensors(self) -> pd.DataFrame:
-        """A row a sensor, indexed by id: the existing ones and then the new, each best first."""
-        model, grid = self.model, self.grid
-        gaussian = isinstance(model, GaussianModel)
-        sites = grid.sites[model.plan.array] if gaussian else pd.unique(grid.site[model.sensors])
-        ids, (lat, lon) = grid.site_ids(sites), grid.positions(sites)
-        columns = {"rank": np.arange(1, len(sites) + 1), "lat": lat, "lon": lon}
-        if isinstance(model, GaussianModel):
-            plan, names = model.plan, self.provenance["existing_names"]
-            ids[: len(names)] = [name or default for name, default in zip(names, ids, strict=False)]
-            if (points := plan.siting.existing_points) is not None and grid.station_names is None:
-                lat[: len(names)], lon[: len(names)] = degrees_near(points, lon[: len(names)])
-            columns["expected_error"] = plan.expected_error[1 : len(sites) + 1]
-            columns |= {
-                "existing": np.arange(len(sites)) < len(names),
-                "cost": plan.siting.cost_of(plan.array),
-                "loss": plan.loss,
-            }
-        return pd.DataFrame(columns, pd.Index(ids, name="id", dtype=str))
+        """A row a sensor, indexed by id: the existing ones and then the new, each best first.
+
+        An id is the name of a mooring, candidate or station, or else a position such as `1.5S_132.5W`.
+        The columns are `rank`, `lat` and `lon`. With an error model they are also `expected_error` (the
+        RMSE left with this sensor and those above it), `existing`, `cost`, and `loss` (the rise in error
+        if it alone is lost).
+        """
+        grid, siting, array = self.grid, self.siting, self._array
+        sites, count = grid.sites[siting.cell_of(array)], len(array)
+        lat, lon = grid.positions(sites)
+        existing, candidate = np.arange(count) < len(siting.fixed), siting.candidate_of(array)
+        if grid.station_names is None and (off_centre := existing | (candidate >= 0)).any():
+            lat[off_centre], lon[off_centre] = degrees_near(
+                siting.points_of(array)[off_centre], lon[off_centre]
+            )
+        names = self.provenance["existing_names"] + [
+            None if at < 0 else self.provenance["candidate_names"][at] for at in candidate[~existing]
+        ]
+        unnamed = iter(grid.site_ids(sites[[not name for name in names]]))
+        ids = [name or next(unnamed) for name in names]
+        columns = {"rank": np.arange(1, count + 1), "lat": lat, "lon": lon}
+        if isinstance(self.model, GaussianModel):
+            plan = self.model.plan
+            columns["expected_error"] = plan.expected_error[1 : count + 1]
+            columns |= {"existing": existing, "cost": siting.cost_of(array), "loss": plan.loss}
+        elif existing.any():
+            columns["existing"] = existing
+        return pd.DataFrame(columns, pd.Index(_distinct(ids), name="id", dtype=str))
+
+    @property
+    def _array(self) -> np.ndarray:
+        """Where each sensor stands, as `Siting` numbers the sites and the candidates."""
+        if isinstance(self.model, GaussianModel):
+            return self.model.plan.array
+        siting = self.siting
+        array = siting.site[self.model.sensors[np.diff(self.owners, prepend=-1) > 0]]
+        if siting.candidates is not None:  # the first that is open in each new sensor's cell
+            free, new = np.flatnonzero(siting.free_sites()), array[len(siting.fixed) :]
+            new[:] = free[(new[:, None] == siting.cell_of(free)).argmax(axis=1)] if len(new) else new
+        return array
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -111,27 +150,34 @@ class Design:
     reconstruct = reconstruct
     reduce = reduce
     lost_skill = lost_skill
+    request = request
 
     def replan(self, sensors: int | None = None, **constraints: Any) -> Design:
-        """Another array for the same learnt field. A constraint that is not named stays; None clears one."""
+        """Another array for the same learnt field, which needs no data.
+
+        Args:
+            sensors: How many new ones; by default, as many as before.
+            **constraints: Those of `moorage.fit`. One that is not named stays, and None lifts one.
+        """
         model = self.robust_model("replanning")
         count = whole_number(self.provenance["sensors"] if sensors is None else sensors, "sensors")
-        brief = Brief(model.siting, self.provenance["constraints"], self.provenance["existing_names"])
-        brief = brief.changed(constraints, self.grid, self.weights)
+        brief = Brief.of(model.siting, self.provenance).changed(constraints, self.grid, self.weights)
         check_count(count, brief.siting)
         with serial_blas():
             model = model.replanned(self.weights, brief.siting, count, self.provenance["seed"])
-        changes = {
-            "sensors": count,
-            "constraints": brief.phrases,
-            "existing_names": ranked_names(model, brief.names),
-        }
-        return replace(
-            self, model=model, usual_readings=usual_readings(model), provenance=self.provenance | changes
+        # The result is no longer a cut, but a mooring that was cut stays gone unless it is chosen again.
+        provenance = {key: value for key, value in self.provenance.items() if key != "reduce"}
+        provenance |= {"sensors": count, **brief.provenance(rank_order(model))}
+        design = Design(
+            self.method, model, self.grid, self.times, self.weights, usual_readings(model), provenance
         )
+        if len(self.removed) and "existing" not in constraints:
+            return replace(design, removed=self.removed.drop(design.sensors.index, errors="ignore"))
+        return design
 
     @property
     def has_error_model(self) -> bool:
+        """Whether it has `expected_error`, `error_map`, `replan` and `reduce`, as one by `robust` does."""
         return isinstance(self.model, GaussianModel)
 
     def robust_model(self, purpose: str) -> GaussianModel:
@@ -165,11 +211,16 @@ class Design:
 
         save(self, path)
 
-    def plot(self) -> Figure:
-        """The ranked sensors on a map."""
-        from moorage.plots.plan import plot_design
+    def plot(self, ax: Axes | None = None) -> Figure:
+        """Draw the ranked sensors over the typical field, on `ax` or a new figure, which it returns."""
+        from moorage.design.pictures import plot_design
 
-        return plot_design(self)
+        return plot_design(self, ax)
+
+    def _repr_html_(self) -> str:
+        from moorage.design.pictures import design_html
+
+        return design_html(self)
 
     def __repr__(self) -> str:
         count = f"{len(self.sensors)} sensor{'' if len(self.sensors) == 1 else 's'}"
@@ -184,9 +235,13 @@ class Design:
         return "\n".join(lines)
 
 
-def ranked_names(model: Model, names: list[str | None]) -> list[str | None]:
-    """The existing sensors' names, in the order in which the model ranked them."""
-    return [names[slot] for slot in model.plan.slots] if isinstance(model, GaussianModel) else names
+def none_removed() -> pd.DataFrame:
+    return pd.DataFrame({"lat": [], "lon": []}, pd.Index([], name="id", dtype=str), dtype=float)
+
+
+def rank_order(model: Model) -> np.ndarray | None:
+    """The order into which the model put the existing sensors, if it ranks them."""
+    return model.plan.slots if isinstance(model, GaussianModel) else None
 
 
 def usual_readings(model: GaussianModel) -> np.ndarray:
@@ -199,31 +254,9 @@ def usual_readings(model: GaussianModel) -> np.ndarray:
     )
 
 
-def whole_number(value: Any, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
-        raise InputError(f"{name} must be a whole number, at least 0, not {value!r}")
-    return int(value)
-
-
-def check_count(count: int, siting: Siting) -> None:
-    """Refuse a request that no array can meet, before the field is learnt."""
-    if count + len(siting.fixed) == 0:
-        raise InputError("sensors must be at least 1, unless there are existing ones to score")
-    free = int(siting.free_sites().sum())
-    if count > free and not (free and np.isfinite(siting.budget)):
-        limits = {
-            "existing": len(siting.fixed),
-            "exclude": siting.allowed is not None,
-            "min_spacing_km": len(siting.fixed) and siting.min_spacing_km,
-            "cost": siting.cost is not None,
-            f"budget={siting.budget:g}": np.isfinite(siting.budget),
-        }
-        named = ", ".join(name for name, is_set in limits.items() if is_set)
-        cause = (
-            f"only {free} of the {siting.sites} cells are left open by {named}"
-            if named
-            else f"the field has only {free} cells"
-        )
-        raise InputError(
-            f"{count} sensors were asked for, but {cause}; ask for fewer{', or relax those' if named else ''}"
-        )
+def _distinct(ids: list[str]) -> list[str]:
+    """A new sensor whose name an existing one has already gains a number."""
+    taken: dict[str, None] = {}
+    for name in ids:
+        taken[next(own for own in (name, f"{name}_{len(taken) + 1}") if own not in taken)] = None
+    return list(taken)

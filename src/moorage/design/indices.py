@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from moorage.design.constraints import shares
-from moorage.design.regions import values_at_sites
+from moorage.design.constraints.brief import shares
+from moorage.design.constraints.regions import values_at_sites
 from moorage.errors import InputError
 from moorage.field.grid import Grid
 from moorage.methods.base import Estimate

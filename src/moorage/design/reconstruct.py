@@ -11,7 +11,8 @@ import numpy as np
 import xarray as xr
 
 from moorage.blocks.threads import serial_blas
-from moorage.design.constraints import by_variable, number
+from moorage.design.constraints.brief import by_variable
+from moorage.design.constraints.values import number
 from moorage.design.indices import label_indices
 from moorage.design.positions import operator_of
 from moorage.design.readings import Readings, read_readings

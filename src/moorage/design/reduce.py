@@ -14,7 +14,9 @@ import xarray as xr
 from moorage.blocks.passes import serial_blas
 from moorage.data.moorings import list_names
 from moorage.data.tables.costs import read_costs
-from moorage.design.constraints import Brief, number
+from moorage.design.constraints.brief import Brief
+from moorage.design.constraints.request import ANY_DISTANCE_KM
+from moorage.design.constraints.values import number, whole_number
 from moorage.errors import InputError
 from moorage.placement.cut import cut_array
 from moorage.placement.objective import goal_of
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
     from moorage.design.design import Design
 
 RunningCosts = Mapping[str, float] | pd.Series | str | os.PathLike[str]
-ANY_DISTANCE_KM = 20_000  # positions that were accepted once need no second check
 
 
 def reduce(
@@ -100,7 +101,7 @@ def lost_skill(design: Design) -> xr.DataArray:
         () if grid.station_names is None else grid.station_names
     )
     given = {"existing": list(places.index) if by_name else places, "snap_km": ANY_DISTANCE_KM}
-    siting = Brief(model.siting, {}, []).changed(given, grid, design.weights).siting
+    siting = Brief(model.siting).changed(given, grid, design.weights).siting
     whole = model.with_plan(
         replace(model.plan, siting=siting, sites=siting.fixed, loss=np.zeros(len(places)))
     )
@@ -135,8 +136,6 @@ def _costs(given: RunningCosts, design: Design) -> dict[str, float]:
 
 def _size(remove: int | None, budget: float | None, rules: Rules) -> int:
     """The most sensors that may remain. Refuses a cut that no array can meet."""
-    from moorage.design.design import whole_number
-
     count, kept = len(rules.cost), len(rules.fixed)
     if remove is None and budget is None:
         raise InputError("say how far to cut: give remove, a number of sensors, or a budget")

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from moorage.blocks.passes import serial_blas
-from moorage.design.constraints import without
+from moorage.design.constraints.brief import without
 from moorage.field.area import distance_km, unit_vectors
 from moorage.gaussian.planned import planned_std
 from moorage.placement import firmness

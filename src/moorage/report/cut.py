@@ -21,7 +21,7 @@ from moorage.report.exports import sensor_table
 from moorage.report.holdout import RANDOM_DRAWS, Holdout, draw_count, score_test, split_record, thinned_sites
 from moorage.report.page import render
 from moorage.report.plan import publish
-from moorage.report.record import request_of, training_record
+from moorage.report.record import training_record
 from moorage.report.verdict import judge
 from moorage.scoring.paired import rmse_difference
 from moorage.scoring.scorer import rebuild
@@ -58,7 +58,7 @@ def write_cut(
 def _tested(whole: Design, record: Field, arguments: dict[str, Any]) -> Holdout:
     """Learn the early years with the same array, cut it again, and rebuild the later ones."""
     train, test = split_record(whole, record)
-    early = fit(train, **request_of(whole, as_it_stands=True))
+    early = fit(train, **whole.request(as_it_stands=True))
     cut, samples = early.reduce(**arguments), early.sample(test)
     random, rng = [], np.random.default_rng(early.provenance["seed"])
     for _ in range(draw_count(early, RANDOM_DRAWS)):

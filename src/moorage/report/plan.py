@@ -23,7 +23,7 @@ from moorage.report.exports import sensor_table, write_geojson
 from moorage.report.holdout import Holdout, hold_out
 from moorage.report.outlook import Outlook, measured_outlook, modelled_outlook
 from moorage.report.page import render
-from moorage.report.record import request_of, training_record
+from moorage.report.record import training_record
 from moorage.report.verdict import judge
 from moorage.scoring.scorer import loaded_if_small
 
@@ -73,7 +73,7 @@ def _write(
     test, untested = None, None
     try:
         if field is None or request is None:
-            field, request = training_record(design, field), request_of(design)
+            field, request = training_record(design, field), design.request()
         test = hold_out(design, field, **request)
     except InputError as obstacle:
         untested = str(obstacle)

@@ -39,9 +39,7 @@ def is_compiled(name: str) -> bool:
 
 def method_modules(name: str) -> set[str]:
     """The method's module, and all that it imports from moorage."""
-    method = find_method(name)
-    roots = (method.module, method.model.rpartition(".")[0])
-    return reached_from(*(f"moorage.methods.{root}" for root in roots))
+    return reached_from(*filter(None, [find_method(name).module]))
 
 
 def reached_from(*roots: str) -> set[str]:

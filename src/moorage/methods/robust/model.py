@@ -16,7 +16,7 @@ from moorage.gaussian.observations import Array
 from moorage.gaussian.prior import Calibration, Prior
 from moorage.gaussian.settings import Settings
 from moorage.gaussian.transform import Transform
-from moorage.methods.base import Estimate, Model
+from moorage.methods.base import Estimate, GaussianModel
 from moorage.methods.posterior import estimate_posterior
 from moorage.methods.robust.validation import Validation
 from moorage.placement.plan import Plan, check_size, make_plan
@@ -33,14 +33,8 @@ class LearntField(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RobustModel(Model):
-    prior: Prior
+class RobustModel(GaussianModel):
     tuning: Tuning
-    plan: Plan
-
-    @property
-    def siting(self) -> Siting:
-        return self.plan.siting
 
     @cached_property
     def array(self) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,13 @@ import numpy as np
 import xarray as xr
 
 from moorage.data.open import open_map
+from moorage.design.constraints.values import NAMED_BOXES
 from moorage.errors import InputError
 from moorage.field.align import map_on_sites
 from moorage.field.grid import Grid
 from moorage.field.select import in_region
 
-NAMED_BOXES = {
-    "nino12": (-10, 0, 270, 280),
-    "nino3": (-5, 5, 210, 270),
-    "nino34": (-5, 5, 190, 240),
-    "nino4": (-5, 5, 160, 210),
-}
+NEAR_SEAM = 270  # degrees; an edge that is longer has both ends within 90° of the seam
 
 
 def values_at_sites(given: Any, grid: Grid, name: str) -> np.ndarray:
@@ -72,7 +69,7 @@ def _in_polygons(geojson: Mapping[str, Any], lat: np.ndarray, lon: np.ndarray, n
     import shapely
 
     try:
-        polygons = [[_ring(ring) for ring in rings] for rings in _polygons(geojson)]
+        polygons = [_rings(rings, name) for rings in _polygons(geojson)]
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise InputError(
             f"{name} must be GeoJSON polygons of [longitude, latitude] points ({error})"
@@ -94,7 +91,9 @@ def _east_of(ring: np.ndarray, lon: np.ndarray) -> np.ndarray:
     return lon - 360 * np.floor((lon - west) / 360)
 
 
-def _polygons(geojson: Mapping[str, Any]) -> Iterator[Any]:
+def _polygons(geojson: Mapping[str, Any] | None) -> Iterator[Any]:
+    if geojson is None:  # a feature that has no geometry
+        return
     match geojson["type"]:
         case "Polygon":
             yield geojson["coordinates"]
@@ -109,14 +108,40 @@ def _polygons(geojson: Mapping[str, Any]) -> Iterator[Any]:
             raise ValueError(f"a {other} has no area")
 
 
+def _rings(polygon: Any, name: str) -> list[np.ndarray]:
+    """The shell and its holes. Edges are straight in longitude, as RFC 7946 has it.
+
+    The one exception is a polygon drawn across the seam, such as from 170 to -170: read straight, it would
+    wrap most of the globe, and clockwise, which is against that standard.
+    """
+    straight = [_ring(points) for points in polygon]
+    longest, shell = np.abs(np.diff(straight[0][:, 0])).max(), straight[0]
+    if not 180 < longest < 360 or _is_anticlockwise(shell):
+        return straight
+    short = [_the_short_way(ring) for ring in straight]
+    if longest > NEAR_SEAM and _is_anticlockwise(short[0]):
+        return short
+    warnings.warn(
+        f"{name} has an edge of {longest:g}° of longitude, which is taken the long way, as GeoJSON has it; "
+        "to cross the dateline, write longitudes from 0 to 360",
+        stacklevel=2,
+    )
+    return straight
+
+
 def _ring(points: Any) -> np.ndarray:
-    """A ring whose longitudes run on across the dateline. An edge takes the short way round."""
     ring = np.array([point[:2] for point in [*points, points[0]]], float)
     if len(ring) < 4 or not np.isfinite(ring).all() or np.abs(ring[:, 1]).max() > 90:
         raise ValueError("a ring needs three points, with latitudes from -90 to 90")
-    steps = np.diff(ring[:, 0])
-    limit = 180 if np.abs(ring[:, 0]).max() <= 180 else 270  # 100 to 290 is meant as it stands
-    turns = np.where((np.abs(steps) > limit) & (np.abs(steps) < 360), -np.sign(steps), 0)
-    if turns.sum() == 0:
-        ring[1:, 0] += 360 * np.cumsum(turns)
     return ring
+
+
+def _the_short_way(ring: np.ndarray) -> np.ndarray:
+    """With longitudes that run on across the seam. A ring about a pole stays as it is."""
+    lon = np.unwrap(ring[:, 0], period=360)
+    return np.column_stack([lon, ring[:, 1]]) if np.isclose(lon[0], lon[-1]) else ring
+
+
+def _is_anticlockwise(ring: np.ndarray) -> bool:
+    lon, lat = ring.T
+    return bool(lon[:-1] @ lat[1:] > lon[1:] @ lat[:-1])

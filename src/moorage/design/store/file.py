@@ -1,0 +1,136 @@
+"""Groups of named arrays as one NetCDF file, with a checksum of all that it holds.
+
+It calls the NetCDF library itself, which on so many variables is several times as quick as through xarray.
+"""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+Variables = Mapping[Any, xr.Variable]
+
+CHECKSUM = "checksum"
+# Longer vectors are compressed, as many hold few distinct values. Matrices would shrink little, and slowly.
+COMPRESSED_BYTES = 2**14
+
+
+class Contents(NamedTuple):
+    """A file as it is stored: dates are still numbers, and booleans bytes."""
+
+    attrs: dict[str, Any]
+    groups: dict[str, Variables]
+
+    def arrays(self, group: str) -> dict[str, np.ndarray]:
+        return {
+            name: variable.values.astype(bool) if variable.attrs.get("dtype") == "bool" else variable.values
+            for name, variable in self.groups[group].items()
+        }
+
+    def decoded(self, group: str, *names: str) -> xr.Dataset:
+        """A group, or some of its variables, with dates."""
+        variables = self.groups[group]
+        return xr.decode_cf(
+            xr.Dataset({name: variables[name] for name in names or variables})
+        ).drop_encoding()
+
+    def checksum(self) -> str:
+        """Of what the file says and not of its bytes, so that a copy by `nccopy` still passes."""
+        ours = {name: value for name, value in self.attrs.items() if name not in (CHECKSUM, "history", "NCO")}
+        crc = zlib.crc32(_text(ours))
+        for group, variables in sorted(self.groups.items()):
+            for name, variable in sorted(variables.items()):
+                values = variable.values
+                is_text = values.dtype.kind in "OU"
+                kind = "text" if is_text else values.dtype.name
+                crc = zlib.crc32(_text([group, name, variable.dims, values.shape, kind, variable.attrs]), crc)
+                ordered = (
+                    _text(values) if is_text else values.astype(f"<{values.dtype.str[1:]}", "C", copy=False)
+                )
+                crc = zlib.crc32(ordered, crc)  # type: ignore[arg-type]
+        return f"crc32:{crc:08x}"
+
+
+def write_file(path: Path, attrs: dict[str, Any], groups: dict[str, Variables]) -> None:
+    with _opened(path, "w") as file:
+        file.setncatts(attrs)
+        for name, variables in groups.items():
+            group = file.createGroup(name)
+            for key, variable in variables.items():
+                _add_variable(group, key, _encoded(variable))
+        file.setncattr(CHECKSUM, _contents(file).checksum())
+
+
+def read_file(path: Path) -> Contents:
+    with _opened(path, "r") as file:
+        return _contents(file)
+
+
+@contextmanager
+def _opened(path: Path, mode: str) -> Iterator[Any]:
+    with closing(xr.backends.NetCDF4DataStore.open(str(path), mode)) as store:
+        file = store.ds
+        with store.lock:  # the library is not thread-safe
+            yield file
+
+
+def _contents(file: Any) -> Contents:
+    file.set_auto_maskandscale(False)
+    file.set_auto_chartostring(False)
+    # Other NetCDF files may be huge, so only a design's arrays are read.
+    groups = file.groups if "moorage_format" in file.ncattrs() else {}
+    return Contents(
+        vars(file),
+        {
+            name: {key: xr.Variable(v.dimensions, v[...], vars(v)) for key, v in group.variables.items()}
+            for name, group in groups.items()
+        },
+    )
+
+
+def _encoded(variable: xr.Variable) -> xr.Variable:
+    """In types that NetCDF has, marked so that xarray turns them back."""
+    variable = xr.Variable(variable.dims, variable.values, variable.attrs)
+    for coder in (xr.coders.CFDatetimeCoder(), xr.coders.CFTimedeltaCoder()):
+        variable = coder.encode(variable)
+    values = variable.values
+    attrs = {name: value if _is_attribute(value) else str(value) for name, value in variable.attrs.items()}
+    if values.dtype.kind == "b":
+        values, attrs = values.astype(np.int8), attrs | {"dtype": "bool"}
+    elif values.dtype.kind in "OSU":
+        values = np.char.decode(values) if values.dtype.kind == "S" else values.astype(str)
+    return xr.Variable(variable.dims, values, attrs)
+
+
+def _is_attribute(value: Any) -> bool:
+    return np.asarray(value).dtype.kind in "iufU" and np.ndim(value) <= 1
+
+
+def _add_variable(group: Any, name: str, variable: xr.Variable) -> None:
+    for dim, size in variable.sizes.items():
+        if dim not in group.dimensions:
+            group.createDimension(dim, size)
+    is_text, attrs = variable.dtype.kind == "U", dict(variable.attrs)
+    is_long = variable.ndim == 1 and not is_text and variable.nbytes > COMPRESSED_BYTES
+    stored = group.createVariable(
+        name,
+        str if is_text else variable.dtype.newbyteorder("="),
+        variable.dims,
+        zlib=is_long,
+        complevel=1,
+        fill_value=attrs.pop("_FillValue", None),
+    )
+    stored.set_auto_maskandscale(False)
+    stored.setncatts(attrs)
+    stored[...] = variable.values.astype(object) if is_text else variable.values
+
+
+def _text(value: Any) -> bytes:
+    return json.dumps(value, sort_keys=True, default=lambda array: array.tolist()).encode()
