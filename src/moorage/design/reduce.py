@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ from moorage.placement.siting import affordable
 if TYPE_CHECKING:
     from moorage.design.design import Design
 
-RunningCosts = Mapping[str, float] | pd.Series | str | os.PathLike[str]
+RunningCosts: TypeAlias = Mapping[str, float] | pd.Series | str | os.PathLike[str]
 
 
 def reduce(

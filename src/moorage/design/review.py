@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,10 @@ import xarray as xr
 
 from moorage.blocks.passes import serial_blas
 from moorage.design.constraints.brief import without
+from moorage.design.constraints.values import whole_number
+from moorage.design.positions import degrees_near
 from moorage.field.area import distance_km, unit_vectors
+from moorage.gaussian.goal import Goal
 from moorage.gaussian.planned import planned_std
 from moorage.placement import firmness
 from moorage.placement.objective import goal_of
@@ -83,13 +87,17 @@ def constraint_costs(design: Design) -> pd.DataFrame:
 
 def alternatives(design: Design) -> xr.DataArray:
     """The relative rise in expected error if a sensor stood at another site; NaN where it may not."""
-    model = design.robust_model("a map of alternatives")
-    rises = firmness.alternatives(
-        goal_of(model.prior, design.weights, model.siting), model.plan, design.grid.points()
+    model, grid = design.robust_model("a map of alternatives"), design.grid
+    with serial_blas():
+        rises = firmness.alternatives(_goal(design), model.plan, grid.points())
+    maps = xr.concat(
+        [grid.site_map(rise) for rise in rises],
+        grid.sensor_dim,
+        coords="minimal",
+        compat="override",
+        join="override",
     )
-    dim = design.grid.sensor_dim
-    maps = xr.concat([design.grid.site_map(rise) for rise in rises], dim)
-    return maps.assign_coords({dim: design.sensors.index.to_numpy(object)}).rename("error_rise")
+    return maps.assign_coords({grid.sensor_dim: design.sensors.index.to_numpy(object)}).rename("error_rise")
 
 
 def stability(design: Design, draws: int = 20) -> pd.DataFrame:
@@ -97,26 +105,57 @@ def stability(design: Design, draws: int = 20) -> pd.DataFrame:
 
     `regret` is the relative rise in expected error of a draw's whole array, judged on all the years.
     """
-    from scipy.optimize import linear_sum_assignment
-
-    model, grid = design.robust_model("stability"), design.grid
-    new = design.sensors[~design.sensors["existing"]]
-    lat, lon = grid.positions(grid.sites)
-    own = model.plan.sites[len(model.siting.fixed) : len(design.sensors)]
+    model, new = design.robust_model("stability"), design.sensors[~design.sensors["existing"]]
+    own, seed = model.plan.array[len(model.siting.fixed) :], design.provenance["seed"]
+    with serial_blas():
+        arrays = firmness.resampled_arrays(
+            _goal(design), model.plan, model.relearnt, design.weights, whole_number(draws, "draws"), seed
+        )
     rows: list[tuple[Any, ...]] = []
-    arrays = firmness.resampled_arrays(
-        goal_of(model.prior, design.weights, model.siting),
-        model.plan,
-        model.relearnt,
-        design.weights,
-        draws,
-        design.provenance["seed"],
-    )
     for draw, (sites, regret) in enumerate(arrays):
-        moved = distance_km(unit_vectors(lat[own], lon[own])[:, None], unit_vectors(lat[sites], lon[sites]))
+        lat, lon = _positions(design, sites)
+        moved = distance_km(unit_vectors(*_positions(design, own))[:, None], unit_vectors(lat, lon))
         moved[own[:, None] == sites] = 0
-        for mine, other in zip(*linear_sum_assignment(np.nan_to_num(moved, nan=1.0)), strict=True):
-            rows.append(
-                (draw, new.index[mine], lat[sites[other]], lon[sites[other]], moved[mine, other], regret)
-            )
+        rows += [
+            (draw, new.index[mine], lat[other], lon[other], moved[mine, other], regret)
+            for mine, other in sorted(_nearest_pairs(moved).items())
+        ]
     return pd.DataFrame(rows, columns=["draw", "sensor", "lat", "lon", "moved_km", "regret"])
+
+
+def random_array(design: Design, draws: int = 25, seed: int = 0) -> Design:
+    """The design with its new sensors at random free sites: the median of `draws` by expected error.
+
+    It is for rebuilding alone, and its own expected errors are not made anew.
+    """
+    model = design.robust_model("random sites")
+    with serial_blas():
+        sites = firmness.typical_random_array(_goal(design), model.plan, draws, seed)
+    return replace(design, model=model.with_sites(sites))
+
+
+def _goal(design: Design) -> Goal:
+    model = design.robust_model("a goal")
+    return goal_of(model.prior, design.weights, model.siting)
+
+
+def _positions(design: Design, sites: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The latitudes and longitudes of new sensors."""
+    grid, siting = design.grid, design.siting
+    lat, lon = grid.positions(grid.sites[siting.cell_of(sites)])
+    if siting.candidate_points is None or grid.station_names is not None:
+        return lat, lon
+    return degrees_near(siting.candidate_points[siting.candidate_of(sites)], lon)
+
+
+def _nearest_pairs(distance: np.ndarray) -> dict[int, int]:
+    """Match rows to columns, the closest pair first. Pairs of unknown distance come last."""
+    pairs: dict[int, int] = {}
+    taken: set[int] = set()
+    for row, column in zip(*np.unravel_index(distance.argsort(None, "stable"), distance.shape), strict=True):
+        if row not in pairs and column not in taken:
+            pairs[row] = column
+            taken.add(column)
+            if len(pairs) == min(distance.shape):
+                break
+    return pairs

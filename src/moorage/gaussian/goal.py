@@ -67,8 +67,10 @@ class _Cells:
             self.variance = float(weights @ own)
         else:
             rows = slice(None) if weights.all() else np.flatnonzero(weights)
-            (form,) = sum_rows(_weighted_gram, modes.loadings[rows], calibrated[rows])
-            self.through_modes = prior.year_round @ square_root(form)
+            loadings, shares = modes.loadings[rows], calibrated[rows]
+            (form,) = sum_rows(_weighted_gram, loadings, shares)
+            root = loadings.T * np.sqrt(shares) if len(loadings) <= len(form) else square_root(form)
+            self.through_modes = prior.year_round @ root
             self.variance = float(np.vdot(form, prior.year_round) + calibrated @ modes.unresolved)
 
     def cross(self, probes: Probes) -> np.ndarray:

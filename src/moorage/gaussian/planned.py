@@ -16,14 +16,17 @@ from moorage.gaussian.prior import Prior
 class PlannedReadings:
     """The year-round covariance of readings that might be taken, with their errors.
 
-    `instrument_std` is each cell's independent error, in the field's units. None stands for real moorings.
+    `instrument_std` is each cell's independent error, in the field's units. None stands for real moorings,
+    with `error_share` of their usual error.
     """
 
-    def __init__(self, prior: Prior, operator: Operator, instrument_std: np.ndarray | None) -> None:
+    def __init__(
+        self, prior: Prior, operator: Operator, instrument_std: np.ndarray | None, error_share: float = 1.0
+    ) -> None:
         self.prior, self.probes = prior, prior.probes(operator)
         real = operator.weights.any(axis=1)
         if instrument_std is None:
-            usual = usual_error(prior, self.probes) * real
+            usual = error_share * usual_error(prior, self.probes) * real
             self._shared = np.sqrt(SHARED_SHARE) * usual
             self._own = (1 - SHARED_SHARE + OFFSET_SHARE**2) * usual**2
         else:

@@ -11,7 +11,7 @@ import numpy as np
 from moorage.gaussian.goal import Goal
 from moorage.placement.objective import Objective, variance_curve, with_perfect_readings
 from moorage.placement.plan import Plan, plan_of
-from moorage.placement.pool import choose_pool, layered_size
+from moorage.placement.pool import choose_pool
 from moorage.placement.search import Rules, Search, price_weights
 from moorage.placement.settings import DEFAULT_SEARCH, SearchSettings
 from moorage.placement.siting import affordable
@@ -71,9 +71,7 @@ def _cheapest_first(
 def _plan_of_kept(goal: Goal, whole: Plan, kept: np.ndarray, seed: int, settings: SearchSettings) -> Plan:
     existing = kept[kept < len(whole.siting.fixed)]
     siting, sites = whole.siting.reordered(existing), whole.array[kept]
-    others = choose_pool(
-        goal.prior, siting, layered_size(settings.pool_sites, siting, settings), seed, settings
-    )
+    others = choose_pool(goal.prior, siting, len(kept) - len(existing), seed, settings)
     pool = np.r_[sites, np.setdiff1d(others[len(existing) :], sites)]
     plan = plan_of(goal, siting, Objective(goal, siting, pool), list(range(len(kept))), settings)
     return replace(plan, slots=existing[plan.slots])

@@ -20,6 +20,7 @@ from moorage.placement.objective import (
     with_perfect_readings,
 )
 from moorage.placement.plan import Plan, new_search
+from moorage.placement.pool import choose_pool
 from moorage.placement.settings import DEFAULT_SEARCH, SearchSettings
 from moorage.placement.siting import Siting, affordable
 
@@ -78,10 +79,15 @@ def resampled_arrays(
         return []
     own = array_error(goal, siting, plan.array)
 
+    # Each sensor may stay where it is, so the smaller pool alone moves none.
+    quick, fixed = settings.quick(), len(siting.fixed)
+    others = choose_pool(goal.prior, siting, count, seed, quick)[fixed:]
+    pool = np.r_[siting.fixed, np.union1d(others, plan.array[fixed:])]
+
     def one_draw(draw: int) -> tuple[np.ndarray, float]:
         picks = np.random.default_rng([seed, draw]).integers(len(blocks), size=len(blocks))
         resampled = goal_of(relearnt(np.concatenate([blocks[pick] for pick in picks])), weights, siting)
-        sites = _best_sites(resampled, siting, count, seed, settings)
+        sites = _best_sites(resampled, siting, pool, count, seed, quick)
         sites = plan.array if sites is None else sites
         return sites[len(siting.fixed) :], float(_rise(goal, array_error(goal, siting, sites), own))
 
@@ -100,11 +106,21 @@ def errors_when_lifted(
     """The expected error of the best array under `looser`, and that of the plan's own array."""
     goal = goal_of(prior, weights, looser)
     own = array_error(goal, plan.siting, plan.array)
-    sites = _best_sites(goal, looser, count, seed, settings)
+    sites = _best_sites(
+        goal, looser, choose_pool(prior, looser, count, seed, settings), count, seed, settings
+    )
     # The plan's own array is open to the looser search too.
     lifted = replace(plan.siting, outage=looser.outage, instrument_std=looser.instrument_std)
     found = np.inf if sites is None else array_error(goal, looser, sites)
     return min(found, array_error(goal, lifted, plan.array), own), own
+
+
+def typical_random_array(goal: Goal, plan: Plan, draws: int, seed: int) -> np.ndarray:
+    """Of arrays with the new sensors at random free sites, the one whose expected error is the median."""
+    siting, rng = replace(plan.siting, outage=0.0), np.random.default_rng(seed)
+    free, count = np.flatnonzero(siting.free_sites()), len(plan.array) - len(siting.fixed)
+    arrays = [np.r_[siting.fixed, rng.choice(free, count, replace=False)] for _ in range(draws)]
+    return sorted(arrays, key=lambda array: variance_curve(goal, siting, array)[-1])[draws // 2]
 
 
 def _rise(goal: Goal, errors: np.ndarray | float, own: np.ndarray | float) -> np.ndarray:
@@ -113,11 +129,11 @@ def _rise(goal: Goal, errors: np.ndarray | float, own: np.ndarray | float) -> np
 
 
 def _best_sites(
-    goal: Goal, siting: Siting, count: int, seed: int, settings: SearchSettings
+    goal: Goal, siting: Siting, pool: np.ndarray, count: int, seed: int, settings: SearchSettings
 ) -> np.ndarray | None:
-    search = new_search(goal, siting, count, seed, settings)
+    search = new_search(goal, siting, pool, count, settings)
     try:
-        return search.objective.pool[search.best(np.random.default_rng(seed))]
+        return pool[search.best(np.random.default_rng(seed))]
     except InputError:  # a tight packing that this search missed, though the plan's own found it
         return None
 

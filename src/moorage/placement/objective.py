@@ -15,7 +15,8 @@ from moorage.gaussian.stepwise import StepwisePosterior
 from moorage.placement.outages import SCORING_SCENARIOS, SEARCH_SCENARIOS, outage_scenarios
 from moorage.placement.siting import Siting
 
-ROWS_AT_ONCE = 16  # times the sensors: a pool no larger has its kernels made whole, which is quicker
+# A pool this small, in sites for each sensor and in readings, has its kernels made whole, which is quicker.
+WHOLE_SITES_A_SENSOR, WHOLE_READINGS = 12, 1536
 
 
 def goal_of(prior: Prior, weights: np.ndarray, siting: Siting) -> Goal:
@@ -27,14 +28,14 @@ def goal_of(prior: Prior, weights: np.ndarray, siting: Siting) -> Goal:
 class Objective:
     """The `stepwise.Kernels` of a pool of sites, which starts with the existing sensors.
 
-    Here an array is a list of positions in the pool.
+    Here an array is a list of positions in the pool. `error_share` scales the error assumed of real moorings.
     """
 
-    def __init__(self, goal: Goal, siting: Siting, pool: np.ndarray) -> None:
+    def __init__(self, goal: Goal, siting: Siting, pool: np.ndarray, error_share: float = 1.0) -> None:
         operator = siting.operator(pool, goal.prior.modes.layer, padded=True)
         self.pool, self.outage, self.layers = pool, siting.outage, len(operator) // len(pool)
         self.prior_variance = goal.variance
-        self._readings = PlannedReadings(goal.prior, operator, siting.instrument_std)
+        self._readings = PlannedReadings(goal.prior, operator, siting.instrument_std, error_share)
         self._cross = goal.cross(self._readings.probes)
         by_site = self._cross.reshape(len(pool), self.layers, -1)
         self.within = np.stack([self._readings.within(self.layers), by_site @ by_site.swapaxes(1, 2)])
@@ -53,7 +54,7 @@ class Objective:
         self, slots: int, array: Sequence[int] = (), scenarios: int = SEARCH_SCENARIOS
     ) -> StepwisePosterior:
         """With room for `slots` sensors, the first of which are `array`."""
-        if len(self.pool) <= ROWS_AT_ONCE * slots and len(self.pool) * self.layers <= 1024:
+        if len(self.pool) <= WHOLE_SITES_A_SENSOR * slots and len(self.pool) * self.layers <= WHOLE_READINGS:
             self._make_rows(range(len(self.pool)))
         posterior = StepwisePosterior(self, *outage_scenarios(slots, self.layers, self.outage, scenarios))
         if len(array):

@@ -50,14 +50,14 @@ def make_plan(
 ) -> Plan:
     """The existing sensors and the best `count` more."""
     goal = goal_of(prior, weights, siting)
-    search = new_search(goal, siting, count, seed, settings)
+    search = new_search(goal, siting, choose_pool(prior, siting, count, seed, settings), count, settings)
     return plan_of(goal, siting, search.objective, search.best(np.random.default_rng(seed)), settings)
 
 
-def new_search(goal: Goal, siting: Siting, count: int, seed: int, settings: SearchSettings) -> Search:
-    size = max(layered_size(settings.pool_sites, siting, settings), settings.pool_sites_a_sensor * count)
-    pool = choose_pool(goal.prior, siting, size, seed, settings)
-    return Search(Objective(goal, siting, pool), Rules.of(siting, pool), len(siting.fixed) + count, settings)
+def new_search(goal: Goal, siting: Siting, pool: np.ndarray, count: int, settings: SearchSettings) -> Search:
+    share = np.clip(np.sqrt(settings.unhedged_sensors / max(count, 1)), settings.least_error_share, 1)
+    objective = Objective(goal, siting, pool, error_share=share)
+    return Search(objective, Rules.of(siting, pool), len(siting.fixed) + count, settings)
 
 
 def plan_of(
@@ -66,11 +66,12 @@ def plan_of(
     """Rank an array from the objective's pool, and see what further sensors would add, at any cost."""
     unlimited = Rules.of(replace(siting, budget=np.inf), objective.pool)
     size = len(array) + max(2, layered_size(settings.further_sensors, siting, settings))
-    extended, posterior = Search(objective.without_outages(), unlimited, size, settings).greedy(array)
+    extended = Search(objective.without_outages(), unlimited, size, settings).greedy(array).array
     sites, count, fixed = objective.pool[extended], len(array), len(siting.fixed)
 
     posterior = Objective(goal, siting, sites[:count]).posterior(count, scenarios=SCORING_SCENARIOS)
-    order, claimed = [], [goal.variance]
+    order: list[int] = []
+    claimed = [goal.variance]
     for waiting in (list(range(fixed)), list(range(fixed, count))):
         while waiting:  # each time the one that adds most
             order.append(waiting.pop(int(posterior.gains(len(order))[waiting].argmax())))
@@ -94,11 +95,9 @@ def greedy_readings(
     """What the existing sensors and a quick choice of `count` more would read."""
     siting, array = replace(siting, outage=0.0), siting.fixed
     if count:
-        quick = replace(
-            settings, pool_sites=settings.fold_sites, pool_sites_a_sensor=settings.fold_sites_a_sensor
-        )
-        search = new_search(goal, siting, count, 0, quick)
-        array = search.objective.pool[search.greedy(search.rules.fixed).array]
+        pool = choose_pool(goal.prior, siting, count, 0, settings.quick())
+        search = new_search(goal, siting, pool, count, settings)
+        array = pool[search.greedy(search.rules.fixed).array]
     return siting.operator(array, goal.prior.modes.layer)
 
 

@@ -13,8 +13,10 @@ def layered_size(sites: int, siting: Siting, settings: SearchSettings) -> int:
     return int(sites * max(2 / (siting.most_layers + 1), settings.least_pool_share))
 
 
-def choose_pool(prior: Prior, siting: Siting, size: int, seed: int, settings: SearchSettings) -> np.ndarray:
-    """The existing sensors, then up to about `size` sites where a new one may go."""
+def choose_pool(prior: Prior, siting: Siting, count: int, seed: int, settings: SearchSettings) -> np.ndarray:
+    """The existing sensors, then enough free sites to choose `count` new ones from."""
+    size = layered_size(min(settings.pool_sites, settings.pool_work // max(count, 1)), siting, settings)
+    size = max(size, settings.pool_sites_a_sensor * count)
     sites, rng = np.flatnonzero(siting.free_sites()), np.random.default_rng(seed)
     if len(sites) > size:
         # An even sample would miss a few sites that stand out: lively, cheap or targeted ones.

@@ -105,13 +105,9 @@ class Search:
         """Move one sensor at a time to its best site, until none moves. Money that this saves is spent."""
         (array, posterior), settings = found, self.settings
         slots = list(range(len(self.rules.fixed), len(array)))
-        if (
-            len(slots) * len(array) * self.objective.layers**2 * len(self.rules.cost)
-            > settings.most_exchange_work
-        ):
-            return found
+        work = len(slots) * len(array) * self.objective.layers**2 * len(self.rules.cost)
         idle = 0
-        for slot in slots * settings.sweeps:
+        for slot in slots * min(settings.sweeps, int(settings.exchange_work / max(work, 1))):
             gains = posterior.gains_instead([slot])[0]
             is_open = self.rules.open_sites(array[:slot] + array[slot + 1 :])
             site = int(np.where(is_open, gains, -np.inf).argmax())

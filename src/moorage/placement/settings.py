@@ -1,15 +1,19 @@
 """The constants of the search. Each trades time against how close to the best array it comes."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class SearchSettings:
     # The pool is an even sample of a larger field, whose neighbouring cells say nearly the same.
     pool_sites: int = 2048
-    pool_sites_a_sensor: int = 4  # at least, so that a large array still has a choice
-    fold_sites: int = 384  # the pool of a validation fold, which needs only a typical array
-    fold_sites_a_sensor: int = 2
+    pool_work: int = 2**16  # sites × sensors: a large array is as good from a smaller pool
+    pool_sites_a_sensor: int = 4  # at least, so that it still has a choice
+    # Validation folds and bootstrap draws need only a typical array, from a smaller pool.
+    quick_sites: int = 384
+    quick_sites_a_sensor: int = 2
     least_pool_share: float = 1 / 8  # a site with many layers costs more to score, and the pool shrinks
     outstanding_share: float = 1 / 16  # of the pool's size: the liveliest sites, and the cheapest, join it
     targeted_share: float = 1 / 4  # likewise, of sites inside a target or an index
@@ -19,15 +23,26 @@ class SearchSettings:
 
     sweeps: int = 3  # of exchanges over all the sensors; 0 switches them off
     least_exchange_gain: float = 1e-4  # of the variance that is left
-    most_exchange_work: float = 1e7  # readings² × sites; a larger array gains little, and skips them
+    exchange_work: float = 1e7  # readings² × sites × sweeps: a large array gets fewer sweeps, or none
 
     # Random restarts are for small problems: they fall with the square of sites × sensors, from this size.
     restarts: int = 40
     restart_size: int = 320
     packing_attempts: int = 200  # when greedy choice leaves no room for the last sensors
 
+    # The error of real moorings is assumed, and a large array would crowd together to average it out. It is
+    # placed for a share of that error, √(unhedged / sensors) or the least. Inside COBE's training years this
+    # costs at most 1% if the assumed error is right, and gains up to 8% if the readings are better.
+    unhedged_sensors: int = 10
+    least_error_share: float = 0.4
+
     further_sensors: int = 10  # the error curve runs this far past the array
     mapped_sites: int = 20_000  # alternatives on a finer grid take the value of the nearest of these
+
+    def quick(self) -> SearchSettings:
+        return replace(
+            self, pool_sites=self.quick_sites, pool_sites_a_sensor=self.quick_sites_a_sensor, restarts=0
+        )
 
 
 DEFAULT_SEARCH = SearchSettings()

@@ -157,4 +157,4 @@ class Siting:
 
 
 def affordable(price: np.ndarray | float, budget: float, spent: float | np.ndarray = 0.0) -> np.ndarray:
-    return price + spent <= budget * (1 + BUDGET_ROUNDING)
+    return np.less_equal(price + spent, budget * (1 + BUDGET_ROUNDING))
