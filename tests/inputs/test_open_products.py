@@ -112,6 +112,13 @@ def test_opening_computes_nothing(field, saved, tmp_path, kind):
     assert opened.encoding["selection"]["region"] == [0, 30, 160, -170]
 
 
+def test_a_small_field_may_be_read_at_once(field, saved):
+    paths = [saved(field[60:].fillna(999), "a.nc"), saved(field[:60], "b.nc")]
+    assert open_field(paths, load_values=field.size - 1).chunks
+    assert (opened := open_field(paths, load_values=field.size)).chunks is None
+    xr.testing.assert_equal(opened, field)
+
+
 def test_a_list_of_variables_gives_a_dataset_even_from_separate_files(field, saved):
     salt = (35 + field / 50).rename("so").assign_attrs(units="psu")
     opened = open_field([saved(salt, "s.nc"), saved(field, "t.nc")], var=["sst", "so"])

@@ -232,3 +232,56 @@ def test_flags_and_parts_of_the_date_are_not_stations(saved):
 
 def test_an_empty_column_names_no_sites(saved):
     assert read_sites(saved("name,lat,lon\n,50,-145\n,32,144\n"))["lat"].to_dict() == {0: 50, 1: 32}
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "first"),
+    [
+        ("time", ["23/04/29", "23/04/30", "23/05/01"], "2023-04-29"),
+        ("time", ["29/04/23", "30/04/23", "01/05/23"], "2023-04-29"),
+        ("time", ["13/04/23 23:00", "14/04/23 00:00", "14/04/23 01:00"], "2023-04-13 23:00"),
+        ("date (yy/mm/dd)", ["23/04/13", "23/04/14"], "2023-04-13"),
+        ("time (UTC+09:30)", ["2023-04-13 10:00", "2023-04-13 11:00"], "2023-04-13 00:30"),
+        ("time (Europe/Oslo)", ["2023-04-13 10:00", "2023-04-13 11:00"], "2023-04-13 08:00"),
+        ("'time'", ["'2023-04-13 10:00'", "'2023-04-13 11:00'"], "2023-04-13 10:00"),
+        ("time", ["23/04/13", "23/04/14"], "the year may come first or last"),
+        ("time (CST)", ["2023-04-13 10:00", "2023-04-13 11:00"], "CST may be one of several"),
+    ],
+)
+def test_times_are_right_or_their_doubt_is_named(saved, heading, cells, first):
+    path = saved(f"{heading},a\n" + "".join(f"{cell},1.5\n" for cell in cells))
+    if first[0].isdigit():
+        assert read_table(path).index[0] == pd.Timestamp(first)
+    else:
+        with pytest.raises(InputError, match=first):
+            read_table(path)
+
+
+@pytest.mark.parametrize("north", ["North", "North (C)", "North [degC]"])
+def test_a_letter_in_a_stations_name_is_no_unit(saved, north):
+    field = open_field(saved(f"time,{north},South (F)\n2020-01-01,14.5,15.5\n2020-01-02,14.25,15.75\n"))
+    assert field.sel(station="South (F)").values.tolist() == [15.5, 15.75]
+    mixed = open_field(saved("time,North (C),South (F)\n2020-01-01,14.5,59\n"))
+    assert mixed.sel(station="South").item() == pytest.approx(15)
+
+
+def test_a_name_in_two_cases_is_one_station(saved):
+    rows = "time,station,temp\n2020-01-01,Papa,1\n2020-01-01,KEO,2\n2020-01-02,PAPA,3\n"
+    field = open_field([saved(rows), saved("time,papa\n2020-01-03,4\n", "later.csv")], "temp")
+    assert field.sel(station="Papa").values.tolist() == [1, 3, 4]
+
+
+def test_a_column_of_errors_is_named(saved):
+    with pytest.warns(UserWarning, match="c in .*table.csv holds text"):
+        assert list(open_field(saved(CLEAN.replace("\n", ",ERR\n").replace("b,ERR", "b,c"))).station) == [
+            "a",
+            "b",
+        ]
+
+
+@given(names=st.lists(NAMES, min_size=2, max_size=3, unique=True))
+def test_errors_by_column_read_back(tmp_path_factory, names):
+    table = pd.DataFrame(1.5, DATES.rename("time"), names)
+    table.attrs["error"] = {name: 0.01 * (place + 1) for place, name in enumerate(names)}
+    write_table(table, path := tmp_path_factory.getbasetemp() / "errors.csv")
+    assert read_table(path).attrs == table.attrs

@@ -92,8 +92,8 @@ def _label_axes(dataset: xr.Dataset) -> None:
                 attrs.pop(key, None)
         if has_dates(coords[time].values) or " since " in str(attrs.get("units")):
             attrs.update(standard_name="time", axis="T")
-    for name, true_attrs in zip(lat_lon_names(dataset) or (), (LAT_ATTRS, LON_ATTRS), strict=False):
-        dataset.variables[name].attrs.update(true_attrs)
+    for axis, true_attrs in zip(lat_lon_names(dataset) or (), (LAT_ATTRS, LON_ATTRS), strict=False):
+        dataset.variables[axis].attrs.update(true_attrs)
     for name, coord in coords.items():
         if is_depth(name, coord) and coord.dtype.kind in "fiu" and coord.dims in ((), (name,)):
             attrs = dataset.variables[name].attrs
@@ -123,7 +123,7 @@ def _with_grid_mapping(dataset: xr.Dataset) -> xr.Dataset:
             reference = {"cell_measures": f"area: {name}"}
         else:
             continue
-        dataset = dataset.reset_coords(name)
+        dataset = dataset.reset_coords([name])
         for other, variable in dataset.data_vars.variables.items():
             if space and space <= set(variable.dims) and other != name:
                 dataset.variables[other].attrs.update(reference)

@@ -106,10 +106,11 @@ class Limits:
 
         ends = declared("valid_range")
         if len(ends) != 2:
-            ends = (
-                np.r_[declared("valid_min"), -np.inf * scale][0],
-                np.r_[declared("valid_max"), np.inf * scale][0],
+            least, most = (
+                np.r_[declared("valid_min"), -np.inf * scale],
+                np.r_[declared("valid_max"), np.inf * scale],
             )
+            ends = np.array([least[0], most[0]])
         # A variable with no units whose every value is a code is a map of classes, and stays as it is.
         measured = "units" in attrs or np.isfinite(ends).any() or "scale_factor" in attrs
         codes = declared("flag_values").tolist() if measured else []
@@ -129,7 +130,7 @@ class Limits:
         )
         beyond = ((values < low) | (values > high)) & ~gaps
         if beyond.any():
-            self._check_not_stale(values[beyond], np.count_nonzero(~(np.isnan(values) | gaps | beyond)), name)
+            self._check_not_stale(values[beyond], int((~(np.isnan(values) | gaps | beyond)).sum()), name)
         return np.where(gaps | beyond, np.float32(np.nan), values) if gaps.any() or beyond.any() else values
 
     def _check_not_stale(self, beyond: np.ndarray, within: int, name: object) -> None:

@@ -1,5 +1,6 @@
 """One NetCDF file or Zarr store: its variables, each with its dates, and no value read."""
 
+import logging
 import warnings
 from collections.abc import Hashable
 from functools import partial
@@ -20,6 +21,8 @@ from moorage.field.lazy import Stored
 from moorage.field.names import field_names, find_variable
 from moorage.field.prepare import read_dates, with_dates, with_true_positions
 from moorage.field.times import is_julian_day
+
+logger = logging.getLogger(__name__)
 
 _SCHEME = "moorage_flag_scheme"
 _PACKING = ("scale_factor", "add_offset", "_FillValue", "_Unsigned")
@@ -80,13 +83,8 @@ def dated_variable(dataset: xr.Dataset, name: str) -> xr.DataArray:
     Its quality flags come along as coordinates, so that they are cut as it is. `stored` takes them off.
     """
     field = dataset[name]
-    # The terms of a sigma coordinate, such as the sea level, are fields in their own right.
-    said = " ".join(str(c.encoding.get("formula_terms", "")) for c in field.coords.variables.values()).split()
-    field = (
-        field.drop_vars([t for t in said if t in field.coords and t not in field.dims and field[t].ndim > 1])
-        if said
-        else field
-    )
+    if terms := _formula_terms(field):
+        field = field.drop_vars(terms)
     schemes = flags_of(name, {str(key): variable.attrs for key, variable in dataset.variables.items()})
     flags = {
         flag: _tagged(own, scheme)
@@ -97,14 +95,14 @@ def dated_variable(dataset: xr.Dataset, name: str) -> xr.DataArray:
     return _with_station_names(with_true_positions(_stamped_within_bounds(field, dataset)))
 
 
-def stored(field: xr.DataArray, path: Path) -> Stored:
+def stored(field: xr.DataArray, path: Path, quiet: bool = False) -> Stored:
     """A `dated_variable`'s values on disk, with all that the file declares to be no data."""
     flags = [
         (coord, coord.attrs[_SCHEME]) for coord in field.coords.variables.values() if _SCHEME in coord.attrs
     ]
     packing = {key: value for key, value in field.encoding.items() if key in _PACKING}
     limits = Limits.of(packing | field.attrs, np.dtype(field.encoding.get("dtype", field.dtype)))
-    screen = partial(_screened, flags, limits, field.name, path) if flags or limits else None
+    screen = partial(_screened, flags, limits, field.name, path, quiet) if flags or limits else None
     return Stored(field.variable, str(path), screen)
 
 
@@ -123,18 +121,29 @@ def _screened(
     limits: Limits | None,
     name: Hashable,
     path: Path,
+    quiet: bool,
     values: np.ndarray,
     window: dict[Hashable, slice],
 ) -> np.ndarray:
     for flag, scheme in flags:
         codes = flag.isel(window, missing_dims="ignore").compute().set_dims(list(window)).values
         if count := np.count_nonzero(bad := scheme.condemns(codes) & ~np.isnan(values)):
-            warnings.warn(
-                f"{count:,} values are flagged bad in {path.name}, and are read as gaps", stacklevel=1
-            )
+            tell = logger.info if quiet else warnings.warn
+            tell(f"{count:,} values are flagged bad in {path.name}, and are read as gaps")
             values = np.where(bad, np.float32(np.nan), values)
     with naming(path):
         return limits.apply(values, name) if limits else values
+
+
+def _formula_terms(field: xr.DataArray) -> set[str]:
+    """The sea level, the bathymetry and whatever else a sigma coordinate's formula brings along."""
+    coords = field.coords.variables
+    formulas = {
+        name: c.encoding["formula_terms"] for name, c in coords.items() if "formula_terms" in c.encoding
+    }
+    return {
+        word for text in formulas.values() for word in text.split() if word in coords and word not in formulas
+    }
 
 
 def _tagged(flag: xr.Variable, scheme: Scheme) -> xr.Variable:

@@ -10,13 +10,15 @@ from moorage.data.gridded import as_series, stored, without_flags
 from moorage.data.sources import naming
 from moorage.errors import InputError
 from moorage.field.axes import is_depth, lat_lon_names, time_dim
-from moorage.field.lazy import as_dask
+from moorage.field.lazy import as_array, as_dask
 from moorage.field.times import show_time
 from moorage.field.units import convert, stated_units
 
+_TOLD_FILES = 3  # the flagged values of further files are counted in the log, and not in warnings
 
-def join_in_time(parts: dict[Path, xr.DataArray]) -> xr.DataArray:
-    """One lazy field from each file's part of it, in order of time."""
+
+def join_in_time(parts: dict[Path, xr.DataArray], load_values: int = 0) -> xr.DataArray:
+    """One field from each file's part of it, in order of time: lazy, if it has over `load_values` values."""
     labels = {file: labels_of(part, file) for file, part in parts.items()}
     first_file, first = next(iter(labels.items()))
     time = time_dim(first)
@@ -36,12 +38,13 @@ def join_in_time(parts: dict[Path, xr.DataArray]) -> xr.DataArray:
         name for name, coord in coords.items() if time in coord.dims and name != time and len(files) > 1
     ]:
         coords[name] = xr.Variable.concat([labels[file].coords.variables[name] for file in files], time)
-    on_disk = [stored(parts[file], file) for file in files]
+    on_disk = [stored(parts[file], file, quiet=place >= _TOLD_FILES) for place, file in enumerate(files)]
     if on_disk[0].screen and parts[files[0]].attrs.keys() & {"valid_range", "valid_min", "valid_max"}:
         with warnings.catch_warnings(action="ignore"):  # flags are counted when the field is read
             on_disk[0].first_snapshot(first.dims, time)  # so that a stale range is refused at once
     attrs = next((labels[f].attrs for f in files if stated_units(labels[f].attrs.get("units"))), first.attrs)
-    return xr.DataArray(as_dask(on_disk, first.dims, time), coords, first.dims, first.name, attrs)
+    joined = as_array if sum(part.size for part in parts.values()) <= load_values else as_dask
+    return xr.DataArray(joined(on_disk, first.dims, time), coords, first.dims, first.name, attrs)
 
 
 def labels_of(part: xr.DataArray, file: Path) -> xr.DataArray:

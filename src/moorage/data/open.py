@@ -43,18 +43,23 @@ def open_field(
     mask_var: str | None = None,
     stations: PathLike | None = None,
     units: str | None = None,
+    load_values: int = 0,
 ) -> Any:
-    """Open NetCDF files, a Zarr store or station tables as one time-sorted DataArray. Grids stay on disk.
+    """Open gridded files, mooring files or station tables as one time-sorted DataArray.
+
+    Grids stay on disk. Moorings come as (time, station), or (time, depth, station), with their positions.
+    Fill values, and values that the files flag as bad, are NaN.
 
     paths: a file, a folder, a glob, or a list of them.
     var: the variable, if there are several. A list gives a Dataset.
-    depth: a level, a list of levels, or "all".
+    depth: a level in metres below the surface, a list of levels, or "all".
     region: (south, north, west, east) in degrees, edges included; it runs eastward from `west`.
     time: (start, end), both included, such as ("1950", "1990-06"). Either may be None.
     mask: a land-sea mask, 1 at sea: a file, a DataArray, or the name of a variable beside the field.
     mask_var: the variable in the mask's file, if there are several.
     stations: a CSV of names, latitudes and longitudes for a station table.
     units: the field's units, if the file does not state them.
+    load_values: a grid of up to this many values is read at once, which spares importing Dask.
     """
     paths = list(paths) if isinstance(paths, Iterator) else paths
     files = find_files(paths)
@@ -70,11 +75,11 @@ def open_field(
         not files[0].is_dir() and holds_moorings(files[0], len(files) > 1, one_level)
     ):
         with naming(source):
-            fields = [open_stations(paths, name, depth) for name in names]
+            fields = [open_stations(paths, name, depth, stations is not None) for name in names]
     elif odd := [file for file in files if is_table(file)]:
         raise InputError(f"{files[0]} and {odd[0]} are different kinds of file; open tables and grids apart")
     else:
-        fields = _open_grids(files, names, depth, box)
+        fields = _open_grids(files, names, depth, box, load_values)
     sea = None if mask is None else _open_mask(mask, mask_var, files[0])
     selection = {
         "var": str(fields[0].name) if single else [str(field.name) for field in fields],
@@ -124,7 +129,7 @@ def open_map(path: PathLike, var: str | None = None) -> xr.DataArray:
 
 
 def _open_grids(
-    files: list[Path], names: list[str | None], depth: Depth, box: select.Region | None
+    files: list[Path], names: list[str | None], depth: Depth, box: select.Region | None, load_values: int
 ) -> list[xr.DataArray]:
     """One field for each name. Each file must hold one of them at least."""
     parts: list[dict[Path, xr.DataArray]] = [{} for _ in names]
@@ -143,7 +148,7 @@ def _open_grids(
     if lacking := [str(name) for name, found in zip(names, parts, strict=True) if not found]:
         with naming(files[0]), open_dataset(files[0]) as dataset:
             choose_variable(dataset, lacking[0])  # raises, with the choices
-    return [join_in_time(found) for found in parts]
+    return [join_in_time(found, load_values) for found in parts]
 
 
 def _open_mask(mask: PathLike | xr.DataArray, var: str | None, beside: Path) -> xr.DataArray:

@@ -99,8 +99,7 @@ def _from_array(array: xr.DataArray, request: Request) -> list[Series]:
         places[:, 0], places[:, 1] = (coords[name].values for name in position)
     if len(coords) > 2:
         depths = depths_of(array, others[0])
-        depths = single_depth(array) if depths is None else depths
-        places[:, 2] = np.nan if depths is None else depths
+        places[:, 2] = np.array(single_depth(array), float) if depths is None else depths
     return _columns(values, times, time, [str(label) for label in labels], array.attrs, request, places)
 
 
@@ -143,23 +142,10 @@ def _columns(
         return [Series("", times, np.full(len(times), np.nan), time_name=time_name)]
     variable, errors = next(iter(request.keys), "value"), errors_by_column(attrs.get("error"), headings)
     found = []
-    for heading, column, place, error in zip(
-        headings, values.T.astype(float), places.tolist(), errors, strict=True
-    ):
+    rows = zip(headings, values.T.astype(float), places.tolist(), errors, strict=True)
+    for heading, column, (lat, lon, depth), error in rows:
         name, units = (heading, None) if heading in request.columns else split_units(heading.strip())
         about = {"units": units or attrs.get("units")}
-        found.append(
-            Series(
-                name,
-                times,
-                column,
-                variable,
-                about,
-                *place,
-                error,
-                typed=True,
-                heading=heading,
-                time_name=time_name,
-            )
-        )
+        source = {"typed": True, "heading": heading, "time_name": time_name}
+        found.append(Series(name, times, column, variable, about, lat, lon, depth, error, **source))
     return found

@@ -57,7 +57,7 @@ class Request:
             if len(offered) > 1 and self.otherwise != "any":
                 raise InputError(f"choose one of {owner} variables with var (--var): {listed}")
             return {name: name for name in list(offered)[:1]}
-        chosen = {}
+        chosen: dict[str, str] = {}
         for key in self.keys:
             found = self._candidates(key, offered)
             if len(found) > 1:

@@ -56,7 +56,7 @@ class Series:
         return bool(np.isnan(self.values).all())
 
     def without(self, condemned: np.ndarray) -> "Series":
-        count = np.count_nonzero(condemned & ~np.isnan(self.values))
+        count = int(np.count_nonzero(condemned & ~np.isnan(self.values)))
         values = np.where(condemned, np.float32(np.nan), self.values) if count else self.values
         return replace(self, values=values, flagged=self.flagged + count)
 
@@ -81,7 +81,7 @@ def split_rows(rows: Series, **labels: np.ndarray | None) -> list[Series]:
     if "station" in table:
         codes, names = pd.factorize(table["station"])
         table["key"] = pd.factorize(np.array([loose(name) for name in names], object))[0][codes]
-    keys = [name for name in ("key", "instrument") if name in table]
+    keys: list[str] = [name for name in ("key", "instrument") if name in table]
     by_place = not keys and {"lat", "lon"} <= table.keys() and _holds_several_places(rows.times, table)
     found = []
     for index in _groups(table, ["lat", "lon"] if by_place else keys, len(rows.times)):
@@ -120,7 +120,9 @@ def _at_level(instruments: Sequence[Series], level: float) -> Series | None:
     """Of one station's instruments, the one that stands for `level`, continued by any that took its place."""
     known = [s for s in instruments if not np.isnan(s.depth)]
     known = [s for s in known if not s.empty] or known
-    fits = stands_for(np.array([s.depth for s in known]), level) if known else []
+    if not known:
+        return None
+    fits = stands_for(np.array([s.depth for s in known]), level)
     near = [s for s, stands in zip(known, fits, strict=True) if stands]
     if not near:
         return None

@@ -26,7 +26,7 @@ from moorage.field.names import index_of, measure
 from moorage.field.units import cf_spelling, quantity
 
 
-def open_stations(paths: Paths, var: str | None, depth: Depth) -> xr.DataArray:
+def open_stations(paths: Paths, var: str | None, depth: Depth, will_be_placed: bool) -> xr.DataArray:
     """One variable of some moorings, in memory, with the positions and depths that the files give."""
     series = read_moorings(paths, Request.of(var))
     if not series[0].station:
@@ -59,9 +59,9 @@ def open_stations(paths: Paths, var: str | None, depth: Depth) -> xr.DataArray:
         field = xr.DataArray(cube, coords, ("time", "depth", "station"), first.variable, attrs)
     placed = [stations[name][0] for name in names]
     if unplaced := [series.station for series in placed if not series.placed]:
-        if len(unplaced) < len(names):
+        if len(unplaced) < len(names) and not will_be_placed:
             warnings.warn(
-                f"{list_names(unplaced, 10)} state no position, so none is used; "
+                f"there is no position for {list_names(unplaced, 10)}, so none is used; "
                 "give a list of sites (--stations)",
                 stacklevel=3,
             )
@@ -83,7 +83,7 @@ def _at_depths(
         instruments = [(s, name) for name, own in stations.items() for s in own if not np.isnan(s.depth)]
         return held, {(int(np.searchsorted(held, s.depth)), name): s for s, name in instruments}
     wanted = parse_depth(depth)
-    levels, chosen = wanted.ravel().copy(), {}
+    levels, chosen = wanted.ravel().copy(), dict[tuple[int, str], Series]()
     for index, level in enumerate(wanted.ravel()):
         found = {name: instrument_at(own, level) for name, own in stations.items()}
         if not any(found.values()):

@@ -5,7 +5,7 @@ import numpy as np
 EARTH_RADIUS_KM = 6371.0
 
 
-def unit_vectors(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+def unit_vectors(lat: np.ndarray | float, lon: np.ndarray | float) -> np.ndarray:
     """Points on the unit sphere, (..., 3), from degrees."""
     lat, lon = np.radians(np.asarray(lat, float)), np.radians(np.asarray(lon, float))
     return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)

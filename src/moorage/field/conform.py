@@ -92,7 +92,7 @@ def _at_levels(grid: Grid, variable: xr.DataArray) -> xr.DataArray:
     return variable
 
 
-def _same_label(labels: np.ndarray, label: np.ndarray) -> int:
+def _same_label(labels: np.ndarray, label: Any) -> int:
     """The index of a level that has no depth in metres."""
     for index, own in enumerate(labels):
         if np.array_equal(own, label):

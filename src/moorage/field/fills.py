@@ -16,6 +16,7 @@ SENTINELS = np.sort([*_NINES, *_LARGE, *np.negative(_NINES + _LARGE), *_INTEGER_
 # Common fill values that are also common readings, of air temperature or humidity say.
 _DOUBTFUL = np.array([-9.999, -9.99, -9.9, 99.0])
 _FREEZING = (-2.0, -1.7)  # °C: analyses repeat one such value under ice
+_DIRECTIONS = ("degree", "degrees", "degrees_true", "degT", "deg")
 _FEWEST_REPEATS = 3
 HUGE = 1e30  # netCDF's own fill value, infinity and their like
 _SAMPLE = 4096
@@ -57,7 +58,8 @@ def _stray(values: np.ndarray, suspect: float, units: object, time_axis: int) ->
     """Where `values` holds `suspect`, if that one exact value lies far from all the rest."""
     known = bool((np.abs(_DOUBTFUL - suspect) < 1e-5).any())
     is_floor = suspect == 0 and quantity(units) not in ("temperature", "salinity", "pressure")  # as of rain
-    if is_floor or _FREEZING[0] <= suspect <= _FREEZING[1]:
+    is_in_range = suspect == 99 and (quantity(units) == "share" or str(units) in _DIRECTIONS)
+    if is_floor or is_in_range or _FREEZING[0] <= suspect <= _FREEZING[1]:
         return None
     hits = np.abs(values - suspect) < 1e-5 if known else values == suspect
     count = np.count_nonzero(hits)
@@ -76,7 +78,7 @@ def _stray(values: np.ndarray, suspect: float, units: object, time_axis: int) ->
     if known:
         ranges = 0.2 if count >= _FEWEST_REPEATS else 1.0
     reach = max(ranges * (high - low), 0.2 * max(abs(suspect), abs(rest[rest.size // 2])))
-    if gap <= reach or (not known and np.unique(rest).size < 3):
+    if gap <= reach or np.unique(rest).size < (2 if known else 3):
         return None
     if np.count_nonzero(np.abs(values - suspect) < reach / 2) > 1.05 * count + 2 * known * (count < 20):
         return None  # it is one of many in a long tail

@@ -61,6 +61,13 @@ def is_from_file(variable: xr.Variable) -> bool:
     return variable.chunks is None and bool(variable.encoding.keys() & {"original_shape", "preferred_chunks"})
 
 
+def as_array(parts: Sequence[Stored], dims: tuple[Hashable, ...], time: Hashable) -> np.ndarray:
+    """What `as_dask` would give once computed, without the half second that Dask takes to import."""
+    dtype, window = _float_type(parts), dict.fromkeys(dims, slice(None))
+    blocks = [read(window, dtype) for read in _readers(parts, dims, time)]
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=dims.index(time))
+
+
 def as_dask(parts: Sequence[Stored], dims: tuple[Hashable, ...], time: Hashable) -> Any:
     """The parts end to end along `time`, as floats in the first stated units.
 
@@ -68,18 +75,8 @@ def as_dask(parts: Sequence[Stored], dims: tuple[Hashable, ...], time: Hashable)
     """
     import dask.array as da
 
-    first, model = parts[0].variable, next((part for part in parts if part.units), parts[0])
-    alike = [
-        part.units == model.units or (part.units and same_units(part.units, model.units)) for part in parts
-    ]
-    usual = (
-        np.nan if all(alike) else typical_value(without_fills(model.first_snapshot(dims, time), model.units))
-    )
-    readers = [
-        part.read if same else partial(part.read_in, str(model.units), usual)
-        for part, same in zip(parts, alike, strict=True)
-    ]
-    dtype = np.result_type(np.float32, *{part.variable.dtype for part in parts})
+    first, readers = parts[0].variable, _readers(parts, dims, time)
+    dtype = _float_type(parts)
     longest = max((part.variable for part in parts), key=lambda variable: variable.size)
     steps = _chunk_sizes({dim: longest.sizes.get(dim, 1) for dim in dims}, longest.encoding, dtype.itemsize)
     cuts = {dim: _cuts(first.sizes[dim], steps[dim]) for dim in dims if dim != time}
@@ -97,6 +94,24 @@ def as_dask(parts: Sequence[Stored], dims: tuple[Hashable, ...], time: Hashable)
         graph[name, *index] = (partial(read, window, dtype),)
     chunks = tuple(tuple(cut.stop - cut.start for cut in cuts[dim]) for dim in dims)
     return da.Array(graph, name, chunks, meta=np.empty((0,) * len(dims), dtype))
+
+
+def _float_type(parts: Sequence[Stored]) -> np.dtype:
+    return np.result_type(np.float32, *{part.variable.dtype for part in parts})
+
+
+def _readers(parts: Sequence[Stored], dims: tuple[Hashable, ...], time: Hashable) -> list[Callable]:
+    model = next((part for part in parts if part.units), parts[0])
+    alike = [
+        part.units == model.units or (part.units and same_units(part.units, model.units)) for part in parts
+    ]
+    if all(alike):
+        return [part.read for part in parts]
+    usual = typical_value(without_fills(model.first_snapshot(dims, time), model.units))
+    return [
+        part.read if same else partial(part.read_in, str(model.units), usual)
+        for part, same in zip(parts, alike, strict=True)
+    ]
 
 
 def _chunk_sizes(sizes: dict[Hashable, int], encoding: dict, itemsize: int) -> dict[Hashable, int]:

@@ -105,7 +105,7 @@ class _Layout:
         )
 
     def spread(self, values: np.ndarray, dims: tuple[str, ...]) -> np.ndarray:
-        own = []
+        own: list[str] = []
         for dim in dims:
             if dim in self.instances:
                 values = values.take(self.instances[dim], axis=len(own))
@@ -176,7 +176,7 @@ def _times(layout: _Layout, time: str, stamps: np.ndarray) -> tuple[Any, np.ndar
         known &= index >= 0
     rows = slice(None) if known.all() else known
     bounds = None
-    if (edges := attrs.get("bounds")) in file.variables and file.dims(edges)[:-1] == (layout.sample,):
+    if (edges := attrs.get("bounds", "")) in file.variables and file.dims(edges)[:-1] == (layout.sample,):
         bounds = _dates(file.read(edges)[rows].ravel(), attrs).reshape(-1, 2)
     return rows, _dates(stamps[rows], attrs), bounds
 

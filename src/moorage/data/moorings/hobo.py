@@ -18,7 +18,8 @@ _HEADING = re.compile(r"(?:Ch: ?\d+ - )?([^,(]+?)\s*(?:[,(][\s(]*(?!LGR)([^(),]+
 def read_export(path: Path, request: Request) -> list[Series]:
     """One logger, named after its file. Its columns are variables, and rows that only log an event go."""
     table = parse_table(path)
-    offered, columns = {}, {}
+    offered: dict[str, dict[str, str]] = {}
+    columns = {}
     for heading, values in table.columns.items():
         if not np.isnan(values).all():
             name, units = match.groups() if (match := _HEADING.fullmatch(heading)) else (heading, None)

@@ -44,7 +44,7 @@ def read_text(path: Path, request: Request) -> list[Series]:
         if name not in (*_DATE_COLUMNS, "DEPTH")
     }
     column = dict(zip(header, names, strict=True))
-    for own, name in column.items():  # so that one name serves old and new years
+    for own, name in list(column.items()):  # so that one name serves old and new years
         if name != own and name in request.names.values():
             offered[name], column[name] = offered.pop(own), name
     chosen = request.choose(offered)

@@ -88,7 +88,7 @@ class Contents:
         """For each ragged dimension: that of its owners, and each sample's owner, or -1."""
         parents = {}
         for name, attrs in self.variables.items():
-            if (sample := attrs.get("sample_dimension")) in self.sizes and len(self.dims(name)) == 1:
+            if (sample := attrs.get("sample_dimension", "")) in self.sizes and len(self.dims(name)) == 1:
                 counts = np.nan_to_num(self.read(name)).astype(int).clip(0)
                 if counts.sum() > self.sizes[sample]:
                     raise InputError(
@@ -96,7 +96,9 @@ class Contents:
                     )
                 owners = np.repeat(np.r_[: len(counts), -1], np.r_[counts, self.sizes[sample] - counts.sum()])
                 parents[sample] = self.dims(name)[0], owners
-            elif (instance := attrs.get("instance_dimension")) in self.sizes and len(self.dims(name)) == 1:
+            elif (instance := attrs.get("instance_dimension", "")) in self.sizes and len(
+                self.dims(name)
+            ) == 1:
                 owners = np.nan_to_num(self.read(name), nan=-1).astype(int).clip(-1)
                 if owners.max(initial=0) >= self.sizes[instance]:
                     raise InputError(f"{name} points past the end of {instance}; CF counts from 0")

@@ -35,7 +35,7 @@ def take_stated_error(text: str) -> tuple[str, float | dict[str, float] | None]:
     said, rest = match[2].rstrip(",;\t "), text[: match.start()] + text[match.end() :]
     if "=" not in said:
         return rest, _deviation(said.rstrip('"').split()[0], match[0])
-    mark = next((mark for mark in "\t;" if re.search(rf'=[\d.,e-]+"?{mark}', said)), ",")
+    mark = next((mark for mark in "\t;" if re.search(rf'=[\d.,e-]*\d"?{mark}', said)), ",")
     pairs = [
         cell.rpartition("=")
         for cell in next(csv.reader([match[1] + said], delimiter=mark, skipinitialspace=True))

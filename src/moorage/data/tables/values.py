@@ -79,7 +79,8 @@ def _columns(
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], list[str]]:
     """The columns of readings, those of quality codes, and the headings of those of text."""
     columns: dict[str, np.ndarray] = {}
-    flags, texts = {}, []
+    flags: dict[str, np.ndarray] = {}
+    texts: list[str] = []
     names, common_units = dict(enumerate(heading.names)), _units_column(body, heading)
     for position, cells in body.items():
         name = names.get(position, "")

@@ -134,25 +134,25 @@ def _by_heading(series: list[Series], channels: Channels) -> tuple[dict[int, Ser
     own: dict[int, Series] = {}
     rest = []
     for s in series:
-        if s.heading is None:
-            rest.append(s)
-            continue
-        if (channel := channels.index.get(s.heading)) is None:
-            name, units = split_units(s.heading.strip())
-            whole, channel = index_of([s.heading, name], channels.ids).tolist()
-            if whole >= 0:
-                channel = whole
-            elif channel >= 0 and units:
-                s = replace(s, station=name, attrs={"units": units})
-        if channel < 0:
-            rest.append(s)
-            continue
+        channel, s = (-1, s) if s.heading is None else _channel_of(s.heading, s, channels)
         if channel in own:
             raise InputError(f"two columns hold sensor {channels.ids[channel]}; delete one")
-        # A sensor may be called "South (F)".
-        is_name = s.heading != s.station and s.heading.casefold() == channels.ids[channel].casefold()
-        own[channel] = replace(s, station=s.heading, attrs={}) if is_name else s
+        if channel < 0:
+            rest.append(s)
+        else:
+            own[channel] = s
     return own, rest
+
+
+def _channel_of(heading: str, series: Series, channels: Channels) -> tuple[int, Series]:
+    """A column's channel, or -1. The design's ids settle whether the F of "South (F)" is a unit."""
+    if heading == series.station and heading in channels.index:
+        return channels.index[heading], series
+    name, units = split_units(heading.strip())
+    whole, bare = index_of([heading, name], channels.ids).tolist()
+    if whole >= 0:
+        return whole, replace(series, station=heading, attrs={} if units else series.attrs)
+    return bare, replace(series, station=name, attrs={"units": units}) if bare >= 0 and units else series
 
 
 def _with_depth_from_heading(series: Series, channels: Channels) -> Series:
