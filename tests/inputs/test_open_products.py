@@ -115,7 +115,8 @@ def test_opening_computes_nothing(field, saved, tmp_path, kind):
 def test_a_small_field_may_be_read_at_once(field, saved):
     paths = [saved(field[60:].fillna(999), "a.nc"), saved(field[:60], "b.nc")]
     assert open_field(paths, load_values=field.size - 1).chunks
-    assert (opened := open_field(paths, load_values=field.size)).chunks is None
+    opened = open_field(paths, load_values=field.size)
+    assert opened.chunks is None
     xr.testing.assert_equal(opened, field)
 
 

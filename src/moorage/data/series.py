@@ -19,7 +19,7 @@ from moorage.field.units import in_scale_of, stated_units, typical_value
 SAME_SPOT_KM = 0.1  # positions as close as this differ only by rounding
 REDEPLOYED_KM = 2.0  # how near an earlier deployment one with no name must be, to continue it
 WATCH_CIRCLE_KM = 25.0  # how far a named mooring may swing, or be laid from its last anchor
-_MOST_DEPLOYMENTS = 100  # a depth that changes more often than this is measured, and not nominal
+_MOST_LEVELS = 100  # that a mooring has instruments at
 
 
 @dataclass(frozen=True)
@@ -237,10 +237,14 @@ def _holds_several_places(times: np.ndarray, table: Mapping[str, np.ndarray]) ->
 def _holds_several_depths(times: np.ndarray, depth: np.ndarray) -> bool:
     """Whether the rows are of several nominal depths, and not of one instrument's measured depth."""
     known = depth[~np.isnan(depth)]
-    if not known.size or np.ptp(known) <= SAME_DEPTH_METRES:
+    levels = np.unique(known)
+    if not known.size or np.ptp(levels) <= SAME_DEPTH_METRES:
         return False
-    runs = np.diff(np.flatnonzero(np.r_[True, np.diff(known) != 0, True]))
-    return pd.Index(times).duplicated().mean() > 0.1 or (runs.min() > 1 and len(runs) <= _MOST_DEPLOYMENTS)
+    if pd.Index(times).duplicated().mean() > 0.1:
+        return True
+    # Nominal depths are few and far apart, where a measured one takes every value between.
+    is_sparse = len(levels) <= _MOST_LEVELS and np.median(np.diff(levels)) > SAME_DEPTH_METRES
+    return bool(is_sparse and not stands_for(levels, float(np.median(known))).all())
 
 
 def _centre(lat: np.ndarray, lon: np.ndarray) -> tuple[float, float] | None:

@@ -22,7 +22,7 @@ def error_line(error: float | Mapping[str, float] | None) -> str:
         return ""
     if not isinstance(error, Mapping):
         return f"# error: {float(error)!r}\n"
-    first, *rest = (csv_safe(f"{name}={float(own)!r}") for name, own in error.items())
+    first, *rest = (f"{csv_safe(str(name))}={float(own)!r}" for name, own in error.items())
     csv.writer(line := io.StringIO(), lineterminator="\n").writerow([f"# error: {first}", *rest])
     return line.getvalue()
 
