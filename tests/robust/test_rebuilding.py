@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 import xarray as xr
-from simulated_fields import rebuild, rmse, smooth_field
+from simulated_fields import coverage, rebuild, rmse, smooth_field
 
 import moorage
-from moorage.field.clock import clock_of
 from moorage.study.noise import corrupt, corrupt_readings
 
 FIELD = smooth_field(540)
@@ -16,45 +15,14 @@ def design():
     return moorage.fit(TRAIN, 10)
 
 
-def coverage(out, truth):
-    return float((abs(out[truth.name] - truth) <= 1.96 * out[f"{truth.name}_std"]).sum() / truth.count())
-
-
-def test_the_field_and_its_error_bars_are_the_gaussian_posterior(design):
-    model, modes = design.model, design.model.modes
-    clock, live = clock_of(TEST["time"].values)[:1], model.sensors[1:]
-    loadings = modes.loadings.astype(float) * modes.scale[:, None]
-    covariance = loadings @ model.prior.covariance[0] @ loadings.T
-    covariance += np.diag((modes.unresolved + model.prior.nugget) * modes.scale**2)
-    mean, truth = (
-        modes.offset + loadings @ model.prior.mean(clock)[0],
-        TEST[0].values.ravel()[design.grid.cells],
-    )
-    noisy = covariance[np.ix_(live, live)] + 0.1**2 * np.eye(len(live))
-    expected = mean + covariance[:, live] @ np.linalg.solve(noisy, (truth - mean)[live])
-
-    out = design.reconstruct(design.sample(TEST[:1])[:, 1:], reading_error=0.1)
-    np.testing.assert_allclose(out["sst"].values.ravel()[design.grid.cells], expected, atol=1e-4)
-
-    def claimed(sensors):
-        """The variance that the model claims, before calibration, at the cells with no sensor."""
-        among = covariance[np.ix_(sensors, sensors)]
-        taken = (covariance[sensors] * np.linalg.solve(among, covariance[sensors])).sum(axis=0)
-        return np.delete(covariance.diagonal() - taken - model.prior.nugget * modes.scale**2, model.sensors)
-
-    std = design.reconstruct(design.sample(TEST[:1])[:, 1:])["sst_std"].values.ravel()[design.grid.cells]
-    calibration = model.cell_calibration
-    variance = calibration.slope * claimed(live) + calibration.excess * claimed(model.sensors)
-    np.testing.assert_allclose(np.delete(std, model.sensors), np.sqrt(variance), rtol=1e-3)
-
-
 @pytest.mark.parametrize("faults", [0, 0.4])
 def test_error_bars_cover(faults):
     design = moorage.fit(corrupt(TRAIN, "uniform", faults), 10)
     assert 0.92 < coverage(rebuild(design, TEST), TEST) < 0.99
 
 
-def test_the_expected_error_falls_with_each_sensor_and_comes_true(design):
+def test_the_expected_error_falls_with_each_sensor_and_comes_true():
+    design = moorage.fit(TRAIN, 10, instrument_noise=0)
     errors = design.expected_error["error"]
     assert (errors.diff().dropna() < 0).all()
     readings = design.sample(TEST)

@@ -51,7 +51,7 @@ def add_commands(commands: Commands) -> None:
         rebuild, "field.nc", "NetCDF; or a .zarr store; or, for stations, a .csv (default: %(default)s)"
     )
     _add_readings(rebuild)
-    _add_indices(rebuild)
+    add_index_option(rebuild)
     add = rebuild.add_argument
     add(
         "--memory",
@@ -89,7 +89,7 @@ def add_commands(commands: Commands) -> None:
     evaluate.add_argument(
         "--readings", nargs="+", metavar="FILE", help="real ones, in place of samples of the field"
     )
-    _add_indices(evaluate)
+    add_index_option(evaluate)
     options.add_scheduler_option(evaluate)
 
 
@@ -110,7 +110,7 @@ def _add_readings(parser: ArgumentParser) -> None:
     )
 
 
-def _add_indices(parser: ArgumentParser) -> None:
+def add_index_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--index",
         action="append",
@@ -129,13 +129,13 @@ def _index(text: str) -> tuple[str, Any]:
     return Path(area).stem if isinstance(area, str) else "box", area
 
 
-def _indices_of(args: Namespace) -> dict[str, Any]:
+def indices_of(args: Namespace) -> dict[str, Any]:
     if len(indices := dict(args.index)) < len(args.index):
         raise InputError("two indices have one name; give each its own, as in --index north=10,20,150,170")
     return indices
 
 
-def _one_or_all(words: list[str] | None) -> Any:
+def one_or_all(words: list[str] | None) -> Any:
     return words[0] if words and len(words) == 1 else words
 
 
@@ -167,7 +167,7 @@ def run_sample(args: Namespace) -> None:
 
 def run_reconstruct(args: Namespace) -> None:
     page = None if args.report is None else Path(args.report or args.out.with_suffix(".html"))
-    indices = _indices_of(args)
+    indices = indices_of(args)
     check_outputs(
         [args.out, *([page] if page else [])], [args.design, *args.readings, *indices.values()], args.force
     )
@@ -176,7 +176,7 @@ def run_reconstruct(args: Namespace) -> None:
     from moorage.report.exports import write_rebuilt
 
     design = load(args.design)
-    readings = read_readings(design, _one_or_all(args.readings), _one_or_all(args.var), args.units)
+    readings = read_readings(design, one_or_all(args.readings), one_or_all(args.var), args.units)
     choices = {name: getattr(args, name) for name in ("memory", "screen", "until", "members", "seed")}
     field = design.reconstruct(readings, args.reading_error, indices=indices, **choices)
     with dask_progress("Rebuilding"):
@@ -204,7 +204,7 @@ def run_verify(args: Namespace) -> None:
     from moorage.scoring.evaluate import write_scores
     from moorage.scoring.verify import verify
 
-    readings, var = _one_or_all(args.readings), _one_or_all(args.var)
+    readings, var = one_or_all(args.readings), one_or_all(args.var)
     table = verify(load(args.design), readings, args.reading_error, args.units, var=var)
     if args.out:
         write_scores(table, args.out)
@@ -226,7 +226,7 @@ def run_evaluate(args: Namespace) -> None:
     design = load(args.design)
     with options.scheduler_of(args):
         scores = evaluate(
-            design, _later_field(design, args), _one_or_all(args.readings), indices=_indices_of(args)
+            design, _later_field(design, args), one_or_all(args.readings), indices=indices_of(args)
         )
     if args.out:
         write_scores(scores, args.out)

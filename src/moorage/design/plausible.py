@@ -6,7 +6,7 @@ from moorage.errors import InputError
 from moorage.field.units import convert, quantity, same_units
 
 # Distances from a sensor's typical value, in standard deviations of its training record.
-NEAR, FAR, ABSURD = 1.5, 4.0, 50.0
+NEAR, FAR = 1.5, 4.0
 _SCALES = {"K": "kelvin", "degC": "degrees Celsius", "degF": "degrees Fahrenheit"}
 _WAY_OUT = "convert them, or state their units (--units, a header such as 'id [K]', or attrs['units'])"
 
@@ -32,13 +32,6 @@ def check_units(
             raise InputError(_message("the readings", values, other, typical, units))
         if kelvin and (part := _part_that_fits((distance > 2 * FAR) & (converted < FAR), values, ids)):
             raise InputError(_message(*part, other, typical, units))
-    absurd = distance > ABSURD
-    widespread = absurd.sum() >= max(3, 0.9 * known.sum()) and absurd.any(axis=0).sum() > 1
-    if widespread and spread.any() and not vouched:
-        raise InputError(
-            f"the readings (about {np.nanmedian(values):.4g}) are far from what the design learnt "
-            f"(about {np.median(typical):.4g} {units}), so their units may differ; {_WAY_OUT}"
-        )
 
 
 def _part_that_fits(fits: np.ndarray, values: np.ndarray, ids: list[str]) -> tuple[str, np.ndarray] | None:

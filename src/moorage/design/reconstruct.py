@@ -21,6 +21,7 @@ from moorage.design.spans import Spans, spans_of
 from moorage.errors import InputError
 from moorage.gaussian.kalman import Memory
 from moorage.gaussian.loggers.assess import KnownErrors
+from moorage.gaussian.loggers.nonsense import refuse_nonsense
 from moorage.gaussian.observations import Array
 from moorage.methods.base import Estimate, GaussianModel
 from moorage.methods.posterior import estimate_posterior
@@ -129,7 +130,12 @@ def estimate(
             given.array, spans.values, spans.clock, given.known, index, names, memory, screen
         )
     else:
-        count = len(model.sensors)
+        count, (typical, spread) = len(model.sensors), design.usual_readings
+        if screen and spread.any():
+            usual = np.broadcast_to(typical, (len(spans.values), count))
+            refuse_nonsense(
+                spans.values[:, :count], usual, np.maximum(spread, np.median(spread)), names[:count]
+            )
         stated = None if reading_error is None else np.nan_to_num(given.known.stated[:count])
         found, names = model.estimate(spans.values[:, :count], spans.clock, stated), names[:count]
         if stated is not None and found.fields(slice(0, 1))[1] is None:

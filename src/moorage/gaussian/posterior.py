@@ -14,7 +14,7 @@ from moorage.gaussian.observations import Array, Observations
 from moorage.gaussian.state import State
 
 INTERVAL_STDS = 1.96  # 95% of a Gaussian
-LEAST_STD = 1e-4  # in units of scale; single precision cannot promise less
+LEAST_STD = 5e-4  # in units of scale; single precision cannot promise less
 DOUBT_STDS = 2.2  # the map that a doubted reading would have given lies within this many
 KEPT_VALUES = 2**26  # of error maps, which later snapshots may share
 SKEWED_INDEX_MEMBERS = 200  # an index of a transformed field has no closed form

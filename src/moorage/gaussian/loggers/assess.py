@@ -12,8 +12,8 @@ from moorage.field.clock import DAYS_IN_YEAR, Clock
 from moorage.gaussian.errors import MEMORY, OFFSET_SHARE, ReadingErrors, error_correlation, usual_error
 from moorage.gaussian.kalman import Memory
 from moorage.gaussian.loggers.error_sizes import Sample, estimate_errors
-from moorage.gaussian.loggers.health import Fault, Series, find_faults, stuck_readings
-from moorage.gaussian.loggers.nonsense import refuse_nonsense
+from moorage.gaussian.loggers.health import Fault, Series, find_faults
+from moorage.gaussian.loggers.nonsense import refuse_nonsense, refuse_shifted_columns
 from moorage.gaussian.loggers.residuals import (
     LEAST_SURPRISE,
     Residuals,
@@ -22,16 +22,16 @@ from moorage.gaussian.loggers.residuals import (
     residual_memory,
 )
 from moorage.gaussian.loggers.screen import weigh_doubts
+from moorage.gaussian.loggers.stuck import stuck_readings
 from moorage.gaussian.observations import Array, Observations
 
 SAMPLED_WORK = 5e7  # snapshots × readings³, that errors and faults are learnt from
 SAMPLED_SNAPSHOTS = (24, 400)  # at least and at most
-# Doubts hide large errors, so they are weighed again if one has this many times its assumed variance.
-LOOK_AGAIN, FURTHER_LOOKS = 2.0, 3
+# Doubts hide large errors, so they are weighed again if those prove this many times the usual variance.
+LOOK_AGAIN = 2.0
 EPOCH_GROWTH = 1.3  # in real time, the loggers are assessed again when the record has grown by this much
 TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the record are allowed for anyway
 AT_BOUND = 0.5  # in units of scale
-NOISY_ERROR = 3.0  # times the usual error, and the array's
 SPIKY_SHARE = 0.05
 
 
@@ -106,13 +106,17 @@ def assess(
     counts, slope = present.sum(axis=0).clip(1), loggers.slope.mean(axis=0)
     unswapped = raw.mended([fault for fault in faults if fault.kind == "swapped"]).anomalies
     estimated = np.sqrt(errors.covariance.diagonal())
+    for fault in faults:
+        estimated[fault.reading] = np.hypot(
+            estimated[fault.reading], fault.uncertainty * (fault.kind == "noisy")
+        )
     own = np.where(np.isnan(known.stated), np.maximum(estimated * slope, known.least), known.stated)
     return Assessment(
         observations,
         flagged=aside | stuck,
         error=np.sqrt(own**2 + (known.added**2 * present).sum(axis=0) / counts),
         offset=np.nansum(unswapped - anomalies, axis=0) / counts * slope,
-        status=_statuses(faults, stuck, aside, ~np.isnan(values), estimated, loggers.usual),
+        status=_statuses(faults, stuck, aside, ~np.isnan(values)),
     )
 
 
@@ -161,6 +165,7 @@ class _Loggers:
         array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
         spread = np.sqrt(array.year_round.diagonal() + self.usual_covariance.diagonal() + LEAST_SURPRISE**2)
         usual, std = transform.moments(self.series.usual.copy(), (spread * array.scale)[None], layer)
+        refuse_shifted_columns(self.series, self.signal + self.usual_covariance, names)
         refuse_nonsense(self.values, usual, std.mean(axis=0), names)
 
     def stuck(self, causal: bool) -> np.ndarray:
@@ -182,14 +187,11 @@ class _Loggers:
         errors = self._errors(series, rows, assumed)
         if not self.screen:
             return [], errors
-        for _ in range(FURTHER_LOOKS):
-            if not (errors.covariance.diagonal() > LOOK_AGAIN * assumed.diagonal()).any():
-                break
-            assumed = assumed + np.diag((errors.covariance - assumed).diagonal().clip(0))
-            errors = self._errors(series, rows, assumed)
-        # Each logger is judged as if it were as good as the rest. An offset of the usual size is no fault.
         usual = self.usual_covariance
-        sound = usual * np.median(errors.covariance.diagonal() / usual.diagonal().clip(1e-30))
+        if (size := self._size(errors)) > LOOK_AGAIN:
+            errors = self._errors(series, rows, assumed := size * usual)
+        # Each logger is judged as if it were as good as the rest, whose errors a fault may have inflated.
+        sound = usual * min(size := self._size(errors), np.sqrt(size))
         lasting = np.diag(OFFSET_SHARE**2 * sound.diagonal())
         faults = find_faults(
             series[rows],
@@ -199,6 +201,10 @@ class _Loggers:
             self.array.probes.layer,
         )
         return faults, self._errors(series.mended(faults), rows, assumed) if faults else errors
+
+    def _size(self, errors: ReadingErrors) -> float:
+        """The typical error variance, as a multiple of the usual one."""
+        return float(np.median(errors.covariance.diagonal() / self.usual_covariance.diagonal().clip(1e-30)))
 
     def _errors(self, series: Series, rows: np.ndarray, assumed: np.ndarray) -> ReadingErrors:
         """Readings that are doubtful under the `assumed` errors take no part."""
@@ -237,13 +243,10 @@ def _statuses(
     stuck: np.ndarray,
     aside: np.ndarray,
     present: np.ndarray,
-    error: np.ndarray,
-    usual: np.ndarray,
 ) -> list[str]:
     """Each logger's worst trouble."""
-    status = np.full(len(error), "ok", object)
+    status = np.full(present.shape[1], "ok", object)
     status[aside.sum(axis=0) > np.maximum(SPIKY_SHARE * present.sum(axis=0), 2)] = "spiky"
-    status[error > NOISY_ERROR * np.maximum(usual, np.median(error)).clip(LEAST_SURPRISE)] = "noisy"
     for fault in reversed(faults):
         status[[fault.reading, fault.partner] if fault.kind == "swapped" else fault.reading] = fault.kind
     status[stuck.any(axis=0)] = "stuck"

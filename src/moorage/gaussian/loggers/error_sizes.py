@@ -29,7 +29,6 @@ SLOW_SHARE = 0.1  # of the anomalies' variance, that even a long mean of them ke
 MODEL_MISFIT = 0.3  # how far one reading's residual variance may be from the model's, as a share of it
 SIZE_SCATTER = 0.8  # how far its error variance may be from the array's, likewise
 OFFSET_SIZES, OFFSET_SPREAD = np.geomspace(0.25, 8, 16), 0.5  # as multiples of the usual offset
-NOISY = 4.0  # standard deviations of its excess variance, beyond which a logger has noise of its own
 LEAST_USUAL = 1e-3  # in units of scale, so that a reading with a stated error can be whitened
 
 
@@ -106,27 +105,6 @@ def estimate_errors(
     )
     offset, uncertain = _offsets(sources, varying, OFFSET_SHARE * size * usual)
     covariance = varying + uncertain
-    import os
-
-    if os.environ.get("DBG"):
-        print(
-            "   size",
-            round(size, 2),
-            "mem",
-            round(memory, 2),
-            "P0",
-            chances[:, 0].sum().round(2),
-            "lev",
-            SIZES[by_level.argmax()].round(2),
-            "chg",
-            SIZES[by_change.reshape(3, -1)[1].argmax()].round(2),
-            "vary",
-            np.sqrt(varying.trace() / shape.trace()).round(2),
-            "unc",
-            np.sqrt(uncertain.trace() / shape.trace()).round(2),
-            "off",
-            (offset.std() / usual.mean()).round(2),
-        )
     total = covariance.trace()
     # What is not known of an offset lasts for ever, and so lengthens the error's memory.
     memory += (1 - memory) * uncertain.trace() / total if total else 0
@@ -182,7 +160,7 @@ def _own_sizes(levels: _Levels, common: np.ndarray, free: np.ndarray) -> np.ndar
     excess = squares / counts.clip(1) - claimed
     luck = claimed**2 * (2 * levels.repeats / counts.clip(1) + MODEL_MISFIT**2) + 1e-30
     scatter = (SIZE_SCATTER * common.diagonal()) ** 2
-    shrink = np.where(excess > NOISY * np.sqrt(luck), 1, scatter / (scatter + luck)) * free
+    shrink = scatter / (scatter + luck) * free
     change = np.maximum(shrink * excess, -common.diagonal() / 2)
     kept = np.sqrt(1 + np.minimum(change, 0) / common.diagonal().clip(1e-30))
     return common * np.outer(kept, kept) + np.diag(change.clip(0))

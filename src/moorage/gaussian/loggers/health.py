@@ -1,4 +1,4 @@
-"""Loggers that are wrong for a long time: biased, drifting, stuck, or swapped with another."""
+"""Loggers that are wrong for a long time: biased, drifting, noisy, or swapped with another."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from moorage.gaussian.loggers.residuals import Residuals, leave_one_out, residual_memory
 
-SIGNIFICANT = 3.7  # standard deviations of a long mean of residuals, for ten readings; more for more
+SIGNIFICANT = 3.5  # standard deviations of a long mean of residuals, among ten readings
+PER_TENFOLD = 1.4  # more for ten times the readings
 LEAST_OFFSET = 0.6  # in units of scale: less is the field's own doing
 SLOW_SHARE = 0.3  # of a residual's standard deviation, that even a long mean keeps as the ocean changes
 SHORTEST_FAULT = 5  # decorrelation times: anything briefer may be a true event, and is the screen's
@@ -18,26 +19,26 @@ BREAKS = 24  # the times at which a fault may begin or end
 SPIKE_WINDOW, SPIKE = 11, 3.5  # residuals this far from their running median are left to the screen
 NOISY_SCATTER = 2.0  # a variance of residuals beyond which their mean is the less certain
 MEDIAN_DEVIATION = 0.674  # of a standard Gaussian
+SMOOTHNESS_DOUBT = 4.0  # residuals must change this much more slowly than the model says, to overrule it
 DRIFT_DOUBT = 0.25  # of a correction, that stays as an error
-SWAP_GAIN = 3.0  # by which two readings' squared residuals must fall when they change places
+NOISY = 2.2  # times the usual scatter of the residuals
+MOST_FAULTS = 2  # of one reading
+SWAP_SUSPECTS = 4
+SWAP_GAIN = 1.5  # by which a snapshot's squared residuals must fall when two readings change places
 SWAP_EVIDENCE = 60.0  # the least such fall in all, counting independent snapshots
-
-STILL = 0.02  # of the usual change from step to step: a smaller one repeats the value
-LEAST_REPEATS, STUCK_CHANCE = 0.05, 1e-9  # the least chance of one repeat, and that of a run that is stuck
-FIRST_STEPS = 20  # how many steps the least chance counts as
 
 
 @dataclass(frozen=True)
 class Fault:
     """From step `start` to before `stop`, a reading is off by `offset` plus `rate` a step, or swapped."""
 
-    kind: Literal["biased", "drifting", "swapped"]
+    kind: Literal["biased", "drifting", "noisy", "swapped"]
     reading: int
     start: float
     stop: float
     offset: float = 0.0
     rate: float = 0.0
-    uncertainty: float = 0.0  # the standard deviation of that correction
+    uncertainty: float = 0.0  # the standard deviation of that correction, or of the noise
     partner: int = -1
 
 
@@ -93,12 +94,10 @@ def find_faults(
     persistence = np.maximum(residual_memory(covariance, lagged), _smoothness(residuals, series.steps))
     yardstick = _Yardstick(covariance, persistence, history)
     for _ in range(len(covariance)):
-        swap = _find_swap(series, residuals, layer, yardstick)
-        if swap and _squares(after := residuals_of(series.mended([swap]))) < _squares(residuals):
-            faults.append(swap)
-            series, residuals = series.mended([swap]), after
-            continue
-        fault = _find_offset(residuals, series.steps, yardstick, settled < 2)
+        fault = _find_swap(series, residuals, layer, yardstick)
+        if fault is None or not _fits(residuals_of(series.mended([fault])), fault, series.steps):
+            fault = _find_offset(residuals, series.steps, yardstick, settled < MOST_FAULTS)
+            fault = fault or _find_noise(residuals, settled < MOST_FAULTS)
         if fault is None:
             break
         faults.append(fault)
@@ -114,7 +113,9 @@ class _Yardstick:
     def __init__(self, covariance: np.ndarray, persistence: np.ndarray, history: np.ndarray) -> None:
         self.decorrelation = (1 + persistence) / (1 - persistence)
         precision = np.linalg.pinv(covariance, hermitian=True)
-        self.sums = np.cumsum(history @ precision / np.sqrt(precision.diagonal().clip(1e-30)), axis=0)
+        scales = np.sqrt(precision.diagonal().clip(1e-30))
+        self.partial = precision / scales / scales[:, None]
+        self.sums = np.cumsum(history @ precision / scales, axis=0)
         self.lengths = np.unique(np.geomspace(1, max(len(history) // 5, 1), 8).astype(int))
         self.shown = np.array(
             [np.square((self.sums[n:] - self.sums[:-n]) / n).mean(axis=0) for n in self.lengths]
@@ -158,7 +159,7 @@ def _find_offset(
     if np.count_nonzero(score) > 4:
         score /= max(1, np.median(score[score > 0]) / 1.5)
     reading = int(score.argmax())
-    if score[reading] < SIGNIFICANT + np.log(max(len(std) / 10, 1)) / 2:
+    if score[reading] < SIGNIFICANT + PER_TENFOLD * np.log10(max(len(std) / 10, 1)):
         return None
     shape = best[reading]
     size = std[reading] * sums[shape, reading] / squares[shape, reading]
@@ -170,31 +171,54 @@ def _find_offset(
     return Fault("biased", reading, *span, offset=size, uncertainty=uncertainty)
 
 
+def _find_noise(residuals: Residuals, open_readings: np.ndarray) -> Fault | None:
+    """The reading whose residuals scatter the most, if that is far more than the others' do."""
+    judged = np.flatnonzero(np.count_nonzero(~np.isnan(residuals.miss), axis=0) >= 2 * SPIKE_WINDOW)
+    surprise = residuals.surprise[:, judged]
+    if not (np.nan_to_num(np.abs(surprise)) > NOISY).any():
+        return None
+    scatter = np.nanmedian(np.abs(surprise - np.nanmedian(surprise, axis=0)), axis=0) / MEDIAN_DEVIATION
+    worst = int((scatter * open_readings[judged]).argmax())
+    if scatter[worst] * open_readings[judged[worst]] < NOISY * max(1, np.median(scatter) * (len(judged) > 2)):
+        return None
+    noise = np.nanmedian(residuals.std[:, judged[worst]]) * np.sqrt(scatter[worst] ** 2 - 1)
+    return (
+        Fault("noisy", int(judged[worst]), -np.inf, np.inf, uncertainty=noise)
+        if noise > LEAST_OFFSET
+        else None
+    )
+
+
 def _find_swap(
     series: Series, residuals: Residuals, layer: np.ndarray, yardstick: _Yardstick
 ) -> Fault | None:
-    """Two readings that each match what was predicted for the other."""
-    misfit = np.nan_to_num(residuals.surprise**2)
-    if not (suspects := np.flatnonzero(misfit.mean(axis=0) > SWAP_GAIN)).size:
-        return None
-    values = series.usual + series.scale * series.anomalies
-    expected, std = values - series.scale * residuals.miss, series.scale * residuals.std
+    """The two readings, and the stretch of time, for which changing places most raises the likelihood."""
+    surprise, values = residuals.surprise, series.usual + series.scale * series.anomalies
+    misfit, unit = np.nan_to_num(surprise**2).mean(axis=0), series.scale * residuals.std
     best, found = 0.0, None
-    for one in suspects[np.argsort(-misfit.mean(axis=0)[suspects])[:4]]:
-        swapped = ((values - expected[:, [one]]) / std[:, [one]]) ** 2 + (
-            (values[:, [one]] - expected) / std
-        ) ** 2
-        gains = np.nan_to_num(misfit[:, [one]] + misfit - SWAP_GAIN * swapped) * (layer == layer[one])
+    for one in [reading for reading in np.argsort(-misfit)[:SWAP_SUSPECTS] if misfit[reading] > 1]:
+        # The fall in the squared Mahalanobis distance, when the two move by `mine` and `theirs`.
+        mine, theirs = (values - values[:, [one]]) / unit[:, [one]], (values[:, [one]] - values) / unit
+        linked = yardstick.partial[one] * ~(residuals.doubtful | residuals.doubtful[:, [one]])
+        rise = mine * (mine + 2 * surprise[:, [one]]) + theirs * (theirs + 2 * surprise + 2 * linked * mine)
+        gains = -np.nan_to_num(rise) * (layer == layer[one])
         for other in np.argsort(-gains.clip(0).sum(axis=0))[:2]:
             span = _sharpen(np.tanh(gains[:, other]), series.steps)
-            during = (series.steps >= span[0]) & (series.steps < span[1]) & ~np.isnan(swapped[:, other])
-            gain = gains[during, other].sum()
-            fits = during.sum() >= SPIKE_WINDOW and np.median(swapped[during, other]) < 2 * SWAP_GAIN
+            during = (series.steps >= span[0]) & (series.steps < span[1]) & ~np.isnan(rise[:, other])
             repeats = np.clip(yardstick.decorrelation[one] / _stride(series.steps), 1, max(during.sum(), 1))
-            needed = max(SWAP_GAIN * during.sum(), SWAP_EVIDENCE * repeats)
-            if other != one and fits and gain > max(best, needed):
+            gain = gains[during, other].sum()
+            if during.sum() >= SPIKE_WINDOW and gain > max(
+                best, SWAP_GAIN * during.sum(), SWAP_EVIDENCE * repeats
+            ):
                 best, found = gain, Fault("swapped", int(one), *span, partner=int(other))
     return found
+
+
+def _fits(residuals: Residuals, swap: Fault, steps: np.ndarray) -> bool:
+    """Whether both readings look sound once they have changed places."""
+    sizes = np.abs(residuals.surprise[(steps >= swap.start) & (steps < swap.stop)])
+    usual = max(np.nanmedian(sizes), MEDIAN_DEVIATION)
+    return bool(np.nanmedian(sizes[:, [swap.reading, swap.partner]], axis=0).max() < NOISY * usual)
 
 
 def _sharpen(gains: np.ndarray, steps: np.ndarray) -> tuple[float, float]:
@@ -216,15 +240,12 @@ def _smoothness(residuals: Residuals, steps: np.ndarray) -> float:
     if np.isnan(changes).all():
         return 0.0
     size = max(np.nanmedian(np.abs(surprise)), MEDIAN_DEVIATION)
-    return float(np.clip(1 - (np.nanmedian(changes) / size) ** 2 / 2, 0, 0.995) ** (1 / _stride(steps)))
+    persistence = 1 - SMOOTHNESS_DOUBT * (np.nanmedian(changes) / size) ** 2 / 2
+    return float(np.clip(persistence, 0, 0.995) ** (1 / _stride(steps)))
 
 
 def _stride(steps: np.ndarray) -> float:
     return (steps[-1] - steps[0] + 1) / len(steps)
-
-
-def _squares(residuals: Residuals) -> float:
-    return float(np.nansum(np.log1p(residuals.surprise**2)))
 
 
 def _without_spikes(surprise: np.ndarray, spiky: np.ndarray) -> np.ndarray:
@@ -236,26 +257,3 @@ def _without_spikes(surprise: np.ndarray, spiky: np.ndarray) -> np.ndarray:
         running = np.median(windows, axis=1)
         surprise[read, reading] = np.where(np.abs(series - running) > SPIKE, running, series)
     return surprise
-
-
-def stuck_readings(
-    values: np.ndarray, usual_change: np.ndarray, resting: np.ndarray, causal: bool
-) -> np.ndarray:
-    """Runs of one value that are too long for chance, given how often each logger repeated itself before.
-
-    Values that are `resting` on a bound, as under ice, may repeat for ever. If `causal`, a run counts only
-    from the reading that makes it too long.
-    """
-    stuck = np.zeros(values.shape, bool)
-    for reading in range(values.shape[1]):
-        read = np.flatnonzero(~np.isnan(values[:, reading]) & ~resting[:, reading])
-        repeats = np.abs(np.diff(values[read, reading])) <= STILL * usual_change[reading]
-        if repeats.sum() < np.log(STUCK_CHANCE) / np.log(LEAST_REPEATS):
-            continue
-        starts, stops = np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2).T
-        before = np.r_[0, np.cumsum(repeats)][starts]
-        chance = ((before + LEAST_REPEATS * FIRST_STEPS) / (starts + FIRST_STEPS)).clip(LEAST_REPEATS)
-        needed = np.ceil(np.log(STUCK_CHANCE) / np.log(chance)).astype(int)
-        for run in np.flatnonzero(stops - starts >= needed):
-            stuck[read[starts[run] + (needed[run] if causal else 1) : stops[run] + 1], reading] = True
-    return stuck

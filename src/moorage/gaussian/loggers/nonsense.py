@@ -5,12 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from moorage.errors import InputError
+from moorage.gaussian.loggers.health import Series
+from moorage.gaussian.loggers.residuals import leave_one_out
 
 FAR = 4.0  # standard deviations from the climatology, for half of a sensor's readings
 ABSURD = 12.0  # the same, where there are too few readings to rule out a true extreme
 FEWEST_SENSORS, FEWEST_SNAPSHOTS = 3, 12  # either is enough to rule one out
 NEAR = 2.0  # the same, for readings that an explanation has put right
 MOVED_GAIN = 3.0  # by which a column's squared misfit must fall at another sensor
+SHIFTED_SNAPSHOTS, SHIFTED_MISFIT, SHIFTED_GAIN = 12, 0.75, 0.7  # sound readings have a misfit of 0.53
 SURVEYED_SNAPSHOTS = 200
 PRACTICAL_SALINITY = (28.0, 41.0)
 
@@ -58,6 +61,32 @@ def refuse_nonsense(values: np.ndarray, usual: np.ndarray, std: np.ndarray, name
         f"most readings (about {typical:.4g}) are far from anything that the design learnt at those sensors "
         f"(about {np.median(usual):.4g}); {cause}"
     )
+
+
+def refuse_shifted_columns(series: Series, covariance: np.ndarray, names: list[str]) -> None:
+    """Columns may have slipped by one under their header, in the design's order or in that of the names."""
+    counts = np.count_nonzero(~np.isnan(series.anomalies), axis=1)
+    rows = np.flatnonzero(counts >= max(FEWEST_SENSORS, counts.max() / 2))
+    if not len(rows):
+        return
+    series = series[rows[:: len(rows) // SHIFTED_SNAPSHOTS + 1]]
+    values = series.usual + series.scale * series.anomalies
+
+    def misfit(tried: np.ndarray) -> float:
+        anomalies, season = (tried - series.usual) / series.scale, np.zeros(len(tried), int)
+        found = leave_one_out(covariance[None], season, anomalies, series.noise)
+        return float(np.nanmean(np.log1p(found.surprise**2)))
+
+    if (as_given := misfit(values)) < SHIFTED_MISFIT:
+        return
+    for order in (np.arange(len(names)), np.argsort(names)):
+        for shift in (1, -1):
+            source = np.roll(order, shift)[np.argsort(order)]
+            if misfit(values[:, source]) < SHIFTED_GAIN * min(as_given, 2 * SHIFTED_MISFIT):
+                raise InputError(
+                    f"the columns seem shifted by one: {names[source[0]]} holds what {names[0]} would read, "
+                    "and so on; check the header"
+                )
 
 
 def _refuse_moved_columns(values: np.ndarray, usual: np.ndarray, std: np.ndarray, names: list[str]) -> None:

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 SAMPLE_CELLS, SAMPLE_SNAPSHOTS = 192, 512  # of each layer
 PILE_WIDTH = 0.002  # of the range of the values
-PILE_SHARE, PILE_COUNT = 0.002, 12  # of the values, that a pile holds at least
+PILE_SHARE, PILE_COUNT = 0.0005, 12  # of the values, that a pile holds at least
 PILE_HEIGHT = 3  # times the values in each such width beside it
 STRAY_SHARE = 0.001  # of the values, that may lie beyond a bound
 WITHIN_REACH = 3.0  # standard deviations from some cell's mean; a bound further off never binds
@@ -93,16 +93,17 @@ def binding(transform: Transform, modes: Modes) -> Transform:
 def _bound(ascending: np.ndarray, physical: float) -> float:
     """The lower bound: where the values pile up, or else a physical limit that they keep to."""
     strays = int(STRAY_SHARE * len(ascending))
-    least, width = ascending[strays], PILE_WIDTH * (ascending[-1 - strays] - ascending[strays])
-    start, stop = (
-        np.searchsorted(ascending, least - width),
-        np.searchsorted(ascending, least + width, "right"),
-    )
-    if stop < len(ascending):
-        beside = np.searchsorted(ascending, ascending[stop] + 2 * width, "right") - stop
-        if stop - start >= max(PILE_SHARE * len(ascending), PILE_COUNT, PILE_HEIGHT * beside):
-            return float(max(ascending[start], physical) if least >= physical else ascending[start])
-    return float(physical) if least >= physical else -np.inf
+    width = PILE_WIDTH * (ascending[-1 - strays] - ascending[strays])
+    for least in ascending[[0, strays]]:
+        start, stop = (
+            np.searchsorted(ascending, least - width),
+            np.searchsorted(ascending, least + width, "right"),
+        )
+        if stop < len(ascending):
+            beside = np.searchsorted(ascending, ascending[stop] + 2 * width, "right") - stop
+            if stop - start >= max(PILE_SHARE * len(ascending), PILE_COUNT, PILE_HEIGHT * beside):
+                return float(max(ascending[start], physical) if least >= physical else ascending[start])
+    return float(physical) if ascending[strays] >= physical else -np.inf
 
 
 def _log_fits_better(rows: np.ndarray, terms: np.ndarray, shift: float) -> bool:

@@ -49,6 +49,7 @@ class Fold:
         )
         self.held = record.part(held[:: -(-len(held) // SCORED_SNAPSHOTS)])
         self.seasons = [np.flatnonzero(self.held.season == season) for season in range(record.cycle.seasons)]
+        self.counts = np.array(list(map(len, self.seasons)))
 
         learnt = replace(prior, covariance=self.record.covariance(tuning), locality=tuning.locality)
         operator = greedy_readings(Goal(learnt, validation.weights), validation.siting, validation.count)
@@ -96,19 +97,20 @@ class Fold:
         return errors, np.einsum("spc,spc->sc", self.noise @ gain, gain) + self.unresolved, seen
 
     def squares(self, tuning: Tuning) -> np.ndarray:
-        """[true, claimed][no sensors, all]: weighted sums of squared errors."""
+        """[true, claimed][no sensors, all][season]: weighted sums of squared errors."""
         errors, unresolved, seen = self._errors(tuning)
-        truth, counts = self._truth(tuning.ridge)[1], np.array(list(map(len, self.seasons)))
-        always = counts.sum() * self.unresolved
-        claimed = counts @ self._variance(tuning.ridge, tuning.seasonality) + always
-        true = (
-            np.einsum("tc,tc->c", truth, truth) + always,
-            np.einsum("tc,tc->c", errors, errors) + counts @ unresolved,
+        truth, variance = self._truth(tuning.ridge)[1], self._variance(tuning.ridge, tuning.seasonality)
+        true = [
+            np.bincount(self.held.season, part**2 @ self.weights, len(self.counts))
+            for part in (truth, errors)
+        ]
+        always, explained = (
+            self.unresolved @ self.weights,
+            np.einsum("spc,spc->sc", seen, seen) @ self.weights,
         )
-        return (
-            np.array([true, (claimed, claimed - counts @ np.einsum("spc,spc->sc", seen, seen))])
-            @ self.weights
-        )
+        claimed = variance @ self.weights + always
+        true = [true[0] + self.counts * always, true[1] + self.counts * (unresolved @ self.weights)]
+        return np.array([true, [self.counts * claimed, self.counts * (claimed - explained)]])
 
     def outcomes(self, tuning: Tuning, rng: np.random.Generator) -> np.ndarray:
         """[squared error, claimed variance][no sensors, all], by snapshot and cell."""
@@ -192,10 +194,15 @@ class Validation:
         self._score = cache(self._log_error)
 
     def _log_error(self, tuning: Tuning) -> float:
-        """The log of the held-out variance, and more if the model overrates what the sensors see."""
-        true, claimed = sum(fold.squares(tuning) for fold in self.folds).clip(0) + 1e-9
-        unaided, sensed = true / claimed
-        return float(np.log(true[1]) + self.settings.optimism_cost * np.log(max(sensed / unaided, 1)) ** 2)
+        """The log of the held-out variance. It counts for less if the model knows in which seasons that is
+        large, and for more if the model overrates what the sensors see.
+        """
+        counts = sum(fold.counts for fold in self.folds)
+        true, claimed = sum(fold.squares(tuning) for fold in self.folds)[..., counts > 0].clip(0) + 1e-9
+        counts = counts[counts > 0]
+        unaided, sensed = (true / claimed) @ counts / counts.sum()
+        score = np.log(sensed) + np.log(claimed[1] / counts) @ counts / counts.sum()
+        return float(score + self.settings.optimism_cost * np.log(max(sensed / unaided, 1)) ** 2)
 
     def _choose(self, **choices: Sequence) -> None:
         """One setting at a time. A tie keeps the value that it has."""
