@@ -60,7 +60,7 @@ def test_validation_is_on_snapshots_that_its_folds_never_saw():
     """In noise, sensors foretell nothing. Only a fold that learnt from its own block would think so."""
     field = smooth_field(40, (12, 12), patterns=0, noise=1.0).assign_coords(time=np.arange(40))
     field = field.copy(data=np.random.default_rng(0).standard_normal(field.shape)).drop_vars(["lat", "lon"])
-    design = moorage.fit(field[:30], 15, instrument_noise=0)
+    design = moorage.fit(field[:30], 15, instrument_noise=0, options={"clean": False})
     assert design.sensors["expected_error"].iloc[-1] == pytest.approx(
         error(rebuild(design, field[30:]), field[30:]), rel=0.15
     )
