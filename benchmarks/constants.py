@@ -31,15 +31,15 @@ FIELDS = [  # file, variable, and every how many cells are kept
     (Path(iris_sample_data.path) / "ostia_monthly.nc", "surface_temperature", 2),
 ]
 TRAINING = 0.8
-SPLITS = [(0.6, 0.8), (0.8, 1.0)]  # of the training years: learn up to the first, and score up to the second
-SENSORS = (10, 30)
+# Learn up to the first share of the training years, and score up to the second, with so many sensors.
+SPLITS = [(0.6, 0.8, 10), (0.8, 1.0, 10), (0.8, 1.0, 30)]
 TRIED = {
     "weak_gain": (0.0, 0.5, 1.5, 3.0),
     "shift_variance": (0.0, 4.0, 8.0, 16.0),
-    "trend_kept": (0.0, 0.3, 0.6, 1.0),
-    "coupled_eofs": (0, 10, 20),
-    "allowance": (1.0, 1.1, 1.2),
-    "short_allowance": (0.0, 3.0, 6.0),
+    "trend_kept": (0.0, 0.3, 0.7),
+    "coupled_eofs": (0, 20),
+    "allowance": (1.0, 1.1, 1.25),
+    "short_allowance": (0.0, 3.0),
     "forward_weight": (0.0, 0.5, 1.0),
 }
 
@@ -48,10 +48,9 @@ def splits():
     for file, variable, stride in FIELDS:
         field = moorage.open_field(Path(os.environ["MOORAGE_DATA"]) / file, variable)
         field = field[: int(TRAINING * len(field)), ::stride, ::stride].load()
-        for first, second in SPLITS:
+        for first, second, sensors in SPLITS:
             train, later = np.split(np.arange(int(second * len(field))), [int(first * len(field))])
-            for sensors in SENSORS:
-                yield moorage.fit(field[train], sensors, weights="equal"), field[later]
+            yield moorage.fit(field[train], sensors, weights="equal"), field[later]
 
 
 def score(design, later, settings):

@@ -76,7 +76,10 @@ class Record:
         seasons = len(moments.counts)
         mix = tuning.seasonality * _window(seasons, self.settings.season_sharpness) + 1 - tuning.seasonality
         mixed = (mix / (mix @ moments.counts)[:, None]) @ moments.scatter.reshape(seasons, -1)
-        return mixed.reshape(moments.scatter.shape) + moments.lacking
+        liveliness = mixed @ self.metric.ravel() + 1e-30
+        return mixed.reshape(moments.scatter.shape) + np.multiply.outer(
+            liveliness / liveliness.mean(), moments.lacking
+        )
 
     def anomalies(self, ridge: float) -> np.ndarray:
         return self.scores - self.terms @ self.moments(ridge).coefficients

@@ -22,7 +22,7 @@ class Settings:
 
     # The values that validation chooses among.
     ridges: tuple[float, ...] = (1e-4, 0.3, 3.0, 30.0)
-    nuggets: tuple[float, ...] = (1e-8, 1e-3, 0.01, 0.03, 0.1, 0.3)
+    nuggets: tuple[float, ...] = (1e-8, 1e-3, 0.01, 0.03, 0.1, 0.3, 1.0)
     seasonalities: tuple[float, ...] = (0.0, 0.5, 0.8)
     taper_shares: tuple[float, ...] = (0.0, 0.1, 0.3, 0.6, 0.9)
     taper_lengths: tuple[float, ...] = (1.0, 2.0, 4.0, 8.0, 16.0)  # times the record's correlation length

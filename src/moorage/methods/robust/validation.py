@@ -39,14 +39,11 @@ FIRST_TAPER, FIRST_KERNEL = 0.3, 0.03  # the shares that are tried first
 class Fold:
     """One held-out block, with sensors placed from the rest of the record."""
 
-    def __init__(self, validation: Validation, held: np.ndarray, tuning: Tuning) -> None:
+    def __init__(
+        self, validation: Validation, learnt_from: np.ndarray, held: np.ndarray, tuning: Tuning
+    ) -> None:
         record, prior = validation.record, validation.prior
-        # A block inside the record would be foretold by its neighbours on both sides, as no future is.
-        inside = held[0] > 0 and held[-1] < len(record.scores) - 1
-        margin = int(min(validation.decorrelation, MOST_MARGIN * len(held))) * inside
-        self.record = record.part(
-            np.r_[: max(held[0] - margin, 0), held[-1] + 1 + margin : len(record.scores)]
-        )
+        self.record = record.part(learnt_from)
         self.held = record.part(held[:: -(-len(held) // SCORED_SNAPSHOTS)])
         self.seasons = [np.flatnonzero(self.held.season == season) for season in range(record.cycle.seasons)]
         self.counts = np.array(list(map(len, self.seasons)))
@@ -168,6 +165,10 @@ class Validation:
                 break
         independent_states = len(self.record.scores) / (2 * self.decorrelation - 1)
         allowance = settings.allowance + settings.short_allowance / independent_states
+        # The whole record overfits less than a fold does, and so claims more, although it errs no more.
+        every = np.arange(len(self.record.scores))
+        whole = Fold(self, every, every, self.tuning)
+        claims = whole.outcomes(self.tuning, self.rng)
         variance, unseen = np.ones((2, layers))
         for layer in range(layers):
             parts = [
@@ -180,6 +181,8 @@ class Validation:
             ratios = _ratios(pooled)
             # The last block is the only one that lies ahead of all that its fold learnt from.
             forward = _ratios(parts[-1]) / ratios if parts[-1].size else 1.0
+            if (claimed := _lively(claims[..., whole.cells.layer == layer])[1]).size:
+                ratios *= np.minimum(pooled[1].mean(axis=1) / (claimed.mean(axis=1) + 1e-12), 1)
             unaided, sensed = ratios * allowance * np.maximum(forward, 1) ** settings.forward_weight
             left = pooled[1, 1].sum() / pooled[1, 0].sum()
             variance[layer] = (
@@ -190,7 +193,13 @@ class Validation:
         return Calibration(variance, unseen)
 
     def _place(self) -> None:
-        self.folds = [Fold(self, held, self.tuning) for held in self.blocks]
+        self.folds, count = [], len(self.record.scores)
+        for held in self.blocks:
+            # A block inside the record would be foretold by its neighbours on both sides, as no future is.
+            inside = held[0] > 0 and held[-1] < count - 1
+            margin = int(min(self.decorrelation, MOST_MARGIN * len(held))) * inside
+            rest = np.r_[: max(held[0] - margin, 0), held[-1] + 1 + margin : count]
+            self.folds.append(Fold(self, rest, held, self.tuning))
         self._score = cache(self._log_error)
 
     def _log_error(self, tuning: Tuning) -> float:
