@@ -1,4 +1,4 @@
-# The benchmark: 60 years of North Pacific sea surface temperature. docs/workflow.md has its table.
+# The benchmark: 60 years of North Pacific sea surface temperature. The manual has its table.
 name: cobe
 seed: 0
 

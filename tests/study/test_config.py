@@ -47,6 +47,22 @@ def from_file(path):
         ({"folds": [{"holdout": 54}]}, "holdout54 leaves 54 of the 54"),
         ({"folds": [{"blocked": 60}]}, "block1of60"),
         ({"folds": [{"blocked": 3, "noises": ["z"]}]}, "'z' is not in this study"),
+        ({"folds": [{"until": 1990}]}, "until1990 leaves 0 of the 54"),
+        ({"folds": [{"until": "last year"}]}, "folds.0..until"),
+        ({"folds": [{"holdout": 1.5}]}, "folds.0..holdout"),
+        ({"compare": ["qr", "pod"]}, "compare: 'pod' is not in this study"),
+        ({"methods": [{"name": "qr", "reduce": {"remove": 2}}]}, "qr cannot `reduce`"),
+        ({"methods": [{"name": "robust", "reduce": {"keep": ["a"]}}]}, "either `remove` or `budget`"),
+        ({"methods": ["mine.py"]}, "no method file mine.py"),
+        (
+            {"methods": [{"name": "robust", "constraints": {"candidate": "a.csv"}}]},
+            "did you mean `candidates`",
+        ),
+        ({"datasets": {"d": {"path": OSTIA, "indices": ["nino5"]}}}, "datasets.d: .*nino5"),
+        (
+            {"datasets": {"d": {"path": OSTIA, "moorings": {"positions": __file__, "readings": __file__}}}},
+            "sensors: 0",
+        ),
         ({"snapshot": 12}, "tests only 12"),
         ({"plans": ["robust"]}, "plans: 'robust' is not in this study"),
     ],
@@ -78,9 +94,10 @@ def test_yaml_as_people_type_it_means_what_they_meant(tmp_path):
 
 
 @pytest.mark.parametrize("file", sorted(ROOT.glob("config/*.yaml")), ids=lambda file: file.name)
-def test_the_shipped_configs_are_valid(file):
+def test_the_shipped_configs_are_valid(file, monkeypatch):
+    monkeypatch.chdir(ROOT)
     study = from_file(file)
-    assert study.trials() or study.codec
+    assert bool(study.trials()) != bool(study.codec)
 
 
 def test_the_cobe_paper_study_differs_from_the_papers_in_its_data_only():

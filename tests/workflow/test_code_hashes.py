@@ -17,7 +17,7 @@ def test_the_hashes_reach_every_module_that_fitting_and_rebuilding_import(tmp_pa
     done = subprocess.run([sys.executable, "-c", FIT, tmp_path / "done"], capture_output=True, text=True)
     imported = set(done.stdout.split()) - {"moorage.methods"}
     assert {"cleaning", "gaussian", "placement"} <= {name.split(".")[1] for name in imported}, done.stderr
-    assert imported <= method_modules("robust") | reached_from("moorage.study.jobs.warm_up")
+    assert imported <= set(method_modules("robust") | reached_from("moorage.study.jobs.warm_up"))
 
 
 def test_only_methods_with_kernels_are_compiled_ahead():

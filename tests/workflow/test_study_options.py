@@ -60,6 +60,24 @@ def test_constraints_and_faulty_readings_reach_a_study_of_two_variables(field, t
     assert len(of_rule(study.run(config, "--dry-run"), "select_sensors")) == 2
 
 
+def test_a_named_index_and_candidates_work_as_in_python(tmp_path):
+    (tmp_path / "ship.csv").write_text("name,lat,lon\nfar,0,190\nwest,1,225\neast,-1,255\nedge,2,275\n")
+    config = {
+        "datasets": {"d": OSTIA | {"region": [-3, 3, 185, 276]}},
+        "methods": [{"name": "robust", "constraints": {"index": "nino3", "candidates": "$SITES/ship.csv"}}],
+        "folds": [{"holdout": 42}],
+        "sensors": 2,
+        "figures": False,
+    }
+    study = StudyFolder(tmp_path)
+    study.run(config, SITES=str(tmp_path))
+    assert set(study.table("sensors")["id"]) == {"west", "east"}
+    design = moorage.load(study.result("trials/d/robust/clean/holdout42/design.nc"))
+    later = moorage.open_field(expand(OSTIA["path"]), region=[-3, 3, 185, 276])[42:]
+    scores = [*study.table("summary")["rmse"], *study.table("parts")["rmse"]]
+    assert scores == pytest.approx(list(moorage.evaluate(design, later)["rmse"]), rel=1e-3)
+
+
 def test_a_trial_uses_the_options_that_its_search_found(tmp_path):
     search = {"space": {"modes": [1, 3]}, "blocks": 1}
     fixed = [{"name": "qr", "label": f"qr{modes}", "options": {"modes": modes}} for modes in (1, 3)]

@@ -79,7 +79,9 @@ $defs:
         - dct
         - dictionary
         description: '`ssae_random` starts from random weights, where `ssae` starts
-          from the principal axes.'
+          from the principal axes. Each of the two
+
+          that is listed also runs the γ sweep and the overcomplete codes.'
         items:
           enum:
           - ssae
@@ -93,6 +95,23 @@ $defs:
           type: string
         minItems: 1
         title: Methods
+        type: array
+      dictionaries:
+        default:
+        - tuned
+        - default
+        description: 'Readings of the baseline `dictionary`. `tuned` sends the snapshot''s
+          mean and searches its penalty.
+
+          `default` is scikit-learn''s learner with its defaults, on z-scores, and
+          is the slowest job.'
+        items:
+          enum:
+          - tuned
+          - default
+          type: string
+        minItems: 1
+        title: Dictionaries
         type: array
       k:
         default:
@@ -108,8 +127,8 @@ $defs:
         type: array
       detail_k:
         default: 9
-        description: The sparsity of the learning curve, the activations, the γ sweep
-          and the timing.
+        description: The sparsity of the learning curve, the activations and the γ
+          sweep.
         ge: 1
         title: Detail K
         type: integer
@@ -148,8 +167,7 @@ $defs:
         type: number
       timing:
         default: true
-        description: Time the paper's dictionary learner too, which is the slowest
-          job.
+        description: Judge the claim on training time, from the jobs' CPU seconds.
         title: Timing
         type: boolean
     required:
@@ -158,114 +176,99 @@ $defs:
     type: object
   Constraints:
     additionalProperties: false
-    description: Limits on the array, as `moorage.fit` takes them.
+    description: 'Limits on an array, as `moorage.fit`, `Design.replan`, the command
+      line and a study take them.
+
+
+      *Places* are (lat, lon) pairs, a table or CSV of name, lat and lon, moorings''
+      own files, or the names of a
+
+      field''s stations. An *area* is (south, north, west, east), GeoJSON or its file,
+      a mask or its NetCDF file,
+
+      or one of nino12, nino3, nino34 and nino4.'
     properties:
       existing:
-        anyOf:
-        - items:
-            maxItems: 2
-            minItems: 2
-            prefixItems:
-            - type: number
-            - type: number
-            type: array
-          type: array
-        - items:
-            type: string
-          type: array
-        - type: string
-        - type: 'null'
         default: null
-        description: 'Sensors already in the water: [lat, lon] pairs, station names,
-          or a CSV file.'
+        description: The places of sensors that are already in the water.
         title: Existing
+        type:
+        - array
+        - object
+        - string
+        - 'null'
+      candidates:
+        default: null
+        description: The only places where a new sensor may go.
+        title: Candidates
+        type:
+        - array
+        - object
+        - string
+        - 'null'
       snap_km:
         anyOf:
-        - ge: 0
-          type: number
+        - type: number
         - type: 'null'
         default: null
+        description: How far one of those places may be from the nearest sea cell;
+          by default two cell widths.
         title: Snap Km
       exclude:
-        anyOf:
-        - maxItems: 4
-          minItems: 4
-          prefixItems:
-          - type: number
-          - type: number
-          - type: number
-          - type: number
-          type: array
-        - additionalProperties: true
-          type: object
-        - type: string
-        - type: 'null'
         default: null
-        description: 'Where no sensor may go: a GeoJSON or NetCDF file, or GeoJSON
-          itself.'
+        description: An area where no new sensor may go.
         title: Exclude
+        type:
+        - array
+        - object
+        - string
+        - 'null'
       min_spacing_km:
         anyOf:
-        - ge: 0
-          type: number
+        - type: number
         - type: 'null'
         default: null
+        description: The least distance from a new sensor to any other.
         title: Min Spacing Km
       cost:
-        anyOf:
-        - type: string
-        - type: 'null'
         default: null
-        description: A NetCDF map of what a sensor costs.
+        description: A map of what a new sensor costs.
         title: Cost
+        type:
+        - string
+        - 'null'
       budget:
         anyOf:
-        - ge: 0
-          type: number
+        - type: number
         - type: 'null'
         default: null
+        description: The most to spend on new sensors, whose count is then the most
+          to place.
         title: Budget
       target:
-        anyOf:
-        - maxItems: 4
-          minItems: 4
-          prefixItems:
-          - type: number
-          - type: number
-          - type: number
-          - type: number
-          type: array
-        - additionalProperties: true
-          type: object
-        - type: string
-        - type: 'null'
         default: null
-        description: 'The region that matters: [south, north, west, east], or as `exclude`.'
+        description: The area whose error matters, or a map of weights.
         title: Target
+        type:
+        - array
+        - object
+        - string
+        - 'null'
       index:
-        anyOf:
-        - maxItems: 4
-          minItems: 4
-          prefixItems:
-          - type: number
-          - type: number
-          - type: number
-          - type: number
-          type: array
-        - additionalProperties: true
-          type: object
-        - type: string
-        - type: 'null'
         default: null
-        description: 'As `target`, or nino34: the region''s mean is the goal.'
+        description: An area whose mean is the goal.
         title: Index
+        type:
+        - array
+        - object
+        - string
+        - 'null'
       outage:
         anyOf:
-        - ge: 0
-          lt: 1
-          type: number
+        - type: number
         - type: 'null'
         default: null
+        description: The chance that a sensor is down, such as 0.1.
         title: Outage
       instrument_noise:
         anyOf:
@@ -275,6 +278,8 @@ $defs:
           type: object
         - type: 'null'
         default: null
+        description: A reading's standard deviation in the field's units, or one for
+          each variable.
         title: Instrument Noise
     title: Constraints
     type: object
@@ -383,6 +388,17 @@ $defs:
         - $ref: '#/$defs/Moorings'
         - type: 'null'
         default: null
+      indices:
+        additionalProperties:
+          type:
+          - array
+          - object
+          - string
+          - 'null'
+        description: 'Areas whose means are scored too: names such as nino34, or boxes
+          and files by name.'
+        title: Indices
+        type: object
     title: Dataset
     type: object
   FoldEntry:
@@ -445,10 +461,12 @@ $defs:
     description: A method's name alone, or with its settings.
     properties:
       name:
+        description: A built-in or installed method, or a .py file of your own.
         title: Name
         type: string
       label:
-        description: What tables and figures call it; by default, its name.
+        description: What tables and figures call it; by default, its name, or its
+          file's.
         title: Label
         type: string
       options:
@@ -459,6 +477,7 @@ $defs:
         $ref: '#/$defs/Constraints'
         default:
           existing: null
+          candidates: null
           snap_km: null
           exclude: null
           min_spacing_km: null
@@ -489,7 +508,8 @@ $defs:
       on its real readings.
     properties:
       positions:
-        description: A table with each mooring's name, lat and lon.
+        description: A table with each mooring's name, lat and lon, or the moorings'
+          own files.
         title: Positions
         type: string
       readings:
@@ -661,9 +681,11 @@ $defs:
             ge: 0
             type: number
           type: object
+        - type: string
         - type: 'null'
         default: null
-        description: What each sensor costs; 1 unless it is listed.
+        description: What each sensor costs, or a CSV file of that; 1 unless it is
+          listed.
         title: Running Cost
     title: Reduce
     type: object

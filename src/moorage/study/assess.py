@@ -14,7 +14,7 @@ from moorage.scoring.quantities import Quantity, quantities, whole_variables
 from moorage.scoring.scorer import Rebuilt, rebuild
 from moorage.study.draws import derive_seed
 from moorage.study.noise import corrupt_readings
-from moorage.study.paths import files_at
+from moorage.study.paths import expand
 from moorage.study.records import FoldData, as_field
 
 
@@ -29,7 +29,9 @@ def rebuild_test(design: Design, data: FoldData, moorings: dict[str, Any]) -> Re
 
 def real_readings(design: Design, test: Field, moorings: dict[str, Any]) -> Any:
     """What the design's moorings read during the test snapshots, and at no other time."""
-    read = read_readings(design, files_at(moorings["readings"]), moorings.get("var"), ignore_unknown=True)
+    read = read_readings(
+        design, list(map(expand, moorings["readings"])), moorings.get("var"), ignore_unknown=True
+    )
     tested, half_step = clock_of(times_of(test), design.step_days).years, design.step_days / DAYS_IN_YEAR / 2
     years = clock_of(read.times).years
     inside = ~((years < tested.min() - half_step) | (years >= tested.max() + half_step))
@@ -41,18 +43,21 @@ def times_of(field: Field) -> np.ndarray:
     return field[time_dim(field)].values
 
 
-def everything_scored(design: Design, weights: str) -> list[Quantity]:
+def everything_scored(design: Design, weights: str, indices: dict[str, Any] | None = None) -> list[Quantity]:
     """Each variable whole, with the study's `weights`, and then its parts: depths, a target and indices."""
-    parts = [quantity for quantity in quantities(design) if quantity.name not in design.grid.variables]
+    parts = [
+        quantity for quantity in quantities(design, indices) if quantity.name not in design.grid.variables
+    ]
     scored = whole_variables(design.grid) + parts
     if weights == "area":
         return scored
     return [q if q.is_index else replace(q, weights=np.ones(len(q.weights))) for q in scored]
 
 
-def promised_errors(design: Design) -> dict[str, float]:
-    """The error that the plan expects, by quantity. It is one figure, so the plan must have one goal."""
+def promised_errors(design: Design, real_readings: bool) -> dict[str, float]:
+    """The error that the plan expects from real or from perfect readings, if it has a single goal."""
     goals = [quantity.name for quantity in quantities(design) if quantity.is_goal]
     if not design.has_error_model or len(goals) > 1:
         return {}
-    return {goals[0]: float(design.expected_error["error"][len(design.sensors)])}
+    error = design.expected_error["error"][len(design.sensors)] if real_readings else design.ideal_error
+    return {goals[0]: float(error)}

@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from moorage.data.sources import find_files
+from moorage.design.constraints.model import paths_in
 from moorage.errors import InputError
 
 PACKAGE_PREFIX = "package:"
@@ -34,6 +36,19 @@ def expand(text: str) -> str:
 def files_at(paths: list[str]) -> list[str]:
     """The files that these paths, folders and globs name. Each must match something."""
     return [str(file) for file in find_files([expand(path) for path in paths])]
+
+
+def with_paths(value: Any) -> Any:
+    """A constraint or an area, with `expand` applied if it names files."""
+    if not (paths := [expand(path) for path in paths_in(value)]):
+        return value
+    return paths[0] if isinstance(value, str) else paths
+
+
+def files_in(*values: Any) -> list[str]:
+    """The files that some constraints or areas name. Each must exist."""
+    paths = [expand(path) for value in values for path in paths_in(value)]
+    return [str(file) for file in find_files(paths, moorings=True)] if paths else []
 
 
 def stamp(paths: Iterable[str]) -> str:

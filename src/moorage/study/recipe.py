@@ -18,6 +18,7 @@ class Recipe:
     constraints: dict[str, Any]
     reduce: dict[str, Any] = field(default_factory=dict)
     moorings: dict[str, Any] = field(default_factory=dict)  # the dataset's real array, if it has one
+    indices: dict[str, Any] = field(default_factory=dict)  # the dataset's, which are scored
 
     def with_options(self, options: dict[str, Any]) -> "Recipe":
         return replace(self, options=self.options | options)

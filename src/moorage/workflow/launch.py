@@ -15,7 +15,7 @@ from moorage.study.config.reader import read_study
 from moorage.study.config.study import Study
 from moorage.template import template_root
 from moorage.workflow import SCHEDULER_VARIABLE, fork_server
-from moorage.workflow.code import PACKAGE, method_modules
+from moorage.workflow.code import PACKAGE, imported_by
 from moorage.workflow.jobs import JOBS
 from moorage.workflow.resources import is_short
 
@@ -85,6 +85,6 @@ def _lone_package() -> Path:
 def start_fork_server(study: Study, extents: Mapping[str, Extent]) -> None:
     """With the libraries of this study's jobs. Long jobs would gain nothing."""
     if all(is_short(extent.values) for extent in extents.values()):
-        methods = sorted({module for entry in study.methods for module in method_modules(entry.name)})
+        methods = sorted({module for entry in study.methods for module in imported_by(entry.name)})
         jobs = [module for module in JOBS.values() if study.codec or ".codec." not in module]
         fork_server.start([*_IMPORTED_ON_USE, *jobs, *methods, *(_IMPORTED_BY_CODECS if study.codec else ())])

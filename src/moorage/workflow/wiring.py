@@ -88,7 +88,8 @@ class Wiring:
         return settings(selection=self.study.datasets[wildcards.dataset].selection())
 
     def baseline(self, wildcards: Any) -> str:
-        return settings(fold=wildcards.fold, weights=self.study.weights)
+        indices = self._scoring(wildcards)["indices"]
+        return settings(fold=wildcards.fold, weights=self.study.weights, indices=indices)
 
     def noise(self, wildcards: Any) -> str:
         seed = derive_seed(self.study.seed, wildcards.dataset, wildcards.noise, wildcards.fold)
@@ -101,12 +102,13 @@ class Wiring:
         name = self.study.entries[wildcards.method].name
         return [f"{self.out}/compiled/{name}"] * is_compiled(name)
 
-    def method_stamp(self, wildcards: Any) -> tuple[str, str]:
-        """Of the method's code, and of the files of its constraints and moorings."""
+    def method_stamp(self, wildcards: Any) -> tuple[str, str, str]:
+        """Of the method's code, of the files that it is given, and of those that it is scored with."""
         entry = self.study.entries[wildcards.method]
-        moorings = self.study.datasets[wildcards.dataset].moorings
-        files = [*entry.constraints.files().values(), *(moorings.files() if moorings else ())]
-        return method_hash(entry.name), stamp(files)
+        return method_hash(entry.name), stamp(entry.files()), self.scoring_stamp(wildcards)
+
+    def scoring_stamp(self, wildcards: Any) -> str:
+        return stamp(self.study.datasets[wildcards.dataset].scoring_files())
 
     def searched(self, wildcards: Any) -> list[str]:
         searched = self.study.entries[wildcards.method].search
@@ -125,8 +127,7 @@ class Wiring:
         )
 
     def reconstruction(self, wildcards: Any) -> str:
-        name = self.study.entries[wildcards.method].name
-        return settings(method=name, moorings=self._moorings(wildcards), snapshot=self.study.snapshot)
+        return settings(method=self._method(wildcards), snapshot=self.study.snapshot)
 
     def compared(self, wildcards: Any) -> list[str]:
         trials = (TRIAL.format(**wildcards, method=m, fold=self.main_fold) for m in self.study.compare)
@@ -134,7 +135,7 @@ class Wiring:
 
     def comparison(self, wildcards: Any) -> str:
         methods = {label: self.study.entries[label].name for label in self.study.compare}
-        return settings(fold=self.main_fold, methods=methods, moorings=self._moorings(wildcards))
+        return settings(fold=self.main_fold, methods=methods, **self._scoring(wildcards))
 
     def plan(self, wildcards: Any) -> str:
         return settings(
@@ -146,18 +147,10 @@ class Wiring:
 
     def _method(self, wildcards: Any) -> dict[str, Any]:
         entry = self.study.entries[wildcards.method]
-        return {
-            "name": entry.name,
-            "weights": self.study.weights,
-            "options": dict(sorted(entry.options.items())),
-            "constraints": entry.constraints.arguments(),
-            "reduce": entry.reduce.model_dump(exclude_none=True) if entry.reduce else {},
-            "moorings": self._moorings(wildcards),
-        }
+        return entry.arguments() | {"weights": self.study.weights} | self._scoring(wildcards)
 
-    def _moorings(self, wildcards: Any) -> dict[str, Any]:
-        moorings = self.study.datasets[wildcards.dataset].moorings
-        return moorings.model_dump(exclude_none=True) if moorings else {}
+    def _scoring(self, wildcards: Any) -> dict[str, Any]:
+        return self.study.datasets[wildcards.dataset].scoring()
 
     # Tables and figures
 

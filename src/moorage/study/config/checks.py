@@ -51,6 +51,7 @@ def check_study(study: Study, cache: Path) -> dict[str, Extent]:
             most = max(study.sensors + study.sweep)
             extents[name] = _archive_extent(dataset) if dataset.iap else _file_extent(dataset, most, cache)
             _check_fit(study, extents[name])
+            dataset.scoring_files()
             if dataset.moorings:
                 _check_moorings(study, dataset.moorings)
     return extents
@@ -73,21 +74,24 @@ def _check_moorings(study: Study, moorings: Moorings) -> None:
         if noise.readings.missing or noise.readings.spiked:
             raise InputError(f"its `moorings` have real readings, so leave `readings` out of noises.{name}")
     for method in study.methods:
-        if method.constraints.existing is not None or not find_method(method.name).constraints:
-            raise InputError(f"{method.label} must take its `existing` sensors from `moorings`, and cannot")
+        find_method(method.name).check_constraints(["existing"])
+        if method.constraints.existing is not None:
+            raise InputError(
+                f"its `moorings` are the existing sensors, so leave `existing` out of {method.label}"
+            )
     moorings.table()
 
 
 def _check_method(method: MethodEntry, study: Study) -> None:
     constraints = method.constraints.arguments()
-    if constraints and not find_method(method.name).constraints:
-        raise InputError(f"{method.name} cannot honour {', '.join(constraints)}; use robust")
-    if method.reduce and not find_method(method.name).constraints:
+    find_method(method.name).check_constraints(constraints)
+    method.files()
+    if method.reduce and not find_method(method.name).plans:
         raise InputError(f"{method.name} cannot `reduce` an array; use robust")
     in_the_water = "existing" in constraints or all(dataset.moorings for dataset in study.datasets.values())
     if 0 in study.sensors + study.sweep and not in_the_water and method.name != "climatology":
         raise InputError("0 sensors needs the constraint `existing`; give a count of 1 or more")
-    if method.options:
+    if method.options or find_method(method.name).file:
         parse_options(method.name, method.options)
     if method.search:
         for name, values in method.search.space.items():
@@ -121,7 +125,7 @@ def _check_fit(study: Study, extent: Extent) -> None:
                 raise InputError(
                     f"it is too large for {method.name}, which holds it all in memory; leave that out"
                 )
-        if extent.layers > 1 and not find_method(method.name).constraints:
+        if extent.layers > 1 and not find_method(method.name).layers:
             raise InputError(
                 f"it has {extent.layers} variables or depths, and {method.name} takes one; use robust"
             )

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from moorage.data import iap
+from moorage.design.constraints.model import Area
 from moorage.errors import InputError
 from moorage.study.config.base import Box, Number, OneOrMore, Section, Text, Whole
-from moorage.study.paths import expand, files_at, stamp
+from moorage.study.paths import expand, files_at, files_in, stamp, with_paths
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,6 +19,12 @@ if TYPE_CHECKING:
 def _date_as_text(value: Any) -> Any:
     """YAML takes 1950 for a number and 1950-01-01 for a date."""
     return str(value) if isinstance(value, int | datetime.date) else value
+
+
+def _by_name(areas: Any) -> Any:
+    """`[nino34]` is short for `{nino34: nino34}`."""
+    areas = [areas] if isinstance(areas, str) else areas
+    return {str(name): name for name in areas} if isinstance(areas, list) else areas
 
 
 Date = Annotated[str, BeforeValidator(_date_as_text)]
@@ -55,7 +62,7 @@ class Moorings(Section):
     """An array that is in the water. Every method uses it, and is scored on its real readings."""
 
     positions: str
-    """A table with each mooring's name, lat and lon."""
+    """A table with each mooring's name, lat and lon, or the moorings' own files."""
     readings: OneOrMore[str]
     """Their readings: a table, or the moorings' own files."""
     var: str | None = None
@@ -67,13 +74,13 @@ class Moorings(Section):
         """The positions of the moorings that are used, by name."""
         from moorage.data.sites import read_sites
 
-        positions = read_sites(files_at([self.positions])[0])
+        positions = read_sites(expand(self.positions))
         if unknown := [name for name in self.only or () if name not in positions.index]:
             raise InputError(f"moorings.only: {self.positions} has no mooring {unknown[0]!r}")
         return positions.loc[self.only] if self.only else positions
 
     def files(self) -> list[str]:
-        return files_at([self.positions, *self.readings])
+        return files_in(self.positions, *self.readings)
 
 
 class Dataset(Section):
@@ -94,6 +101,8 @@ class Dataset(Section):
     stations: str | None = None
     units: str | None = None
     moorings: Moorings | None = None
+    indices: Annotated[dict[Text, Area], BeforeValidator(_by_name)] = Field(default_factory=dict)
+    """Areas whose means are scored too: names such as nino34, or boxes and files by name."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -113,9 +122,19 @@ class Dataset(Section):
         """Changes when one of the user's files does."""
         return stamp([*(files_at(self.path) if self.path else ()), *self.side_files().values()])
 
+    def scoring(self) -> dict[str, Any]:
+        """Its real array and its indices, as the jobs take them."""
+        return {
+            "moorings": self.moorings.model_dump(exclude_none=True) if self.moorings else {},
+            "indices": {name: with_paths(area) for name, area in self.indices.items()},
+        }
+
+    def scoring_files(self) -> list[str]:
+        return files_in(*self.indices.values()) + (self.moorings.files() if self.moorings else [])
+
     def selection(self) -> dict[str, Any]:
         """The arguments of `open_field`, but for the paths."""
         return (
-            self.model_dump(exclude={"path", "iap", "title", "moorings"}, exclude_none=True)
+            self.model_dump(exclude={"path", "iap", "title", "moorings", "indices"}, exclude_none=True)
             | self.side_files()
         )

@@ -6,43 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from moorage.design.constraints.model import Constraints
 from moorage.methods import find_method
-from moorage.study.config.base import Box, Name, Number, OneOrMore, OptionValue, Section, Text, Whole
-from moorage.study.paths import files_at
-
-NAMED_INDICES = ("nino34",)
-Area = Box | dict[str, Any] | str
-
-
-class Constraints(Section):
-    """Limits on the array, as `moorage.fit` takes them."""
-
-    existing: list[tuple[Number, Number]] | list[str] | str | None = None
-    """Sensors already in the water: [lat, lon] pairs, station names, or a CSV file."""
-    snap_km: Annotated[Number, Field(ge=0)] | None = None
-    exclude: Area | None = None
-    """Where no sensor may go: a GeoJSON or NetCDF file, or GeoJSON itself."""
-    min_spacing_km: Annotated[Number, Field(ge=0)] | None = None
-    cost: str | None = None
-    """A NetCDF map of what a sensor costs."""
-    budget: Annotated[Number, Field(ge=0)] | None = None
-    target: Area | None = None
-    """The region that matters: [south, north, west, east], or as `exclude`."""
-    index: Area | None = None
-    """As `target`, or nino34: the region's mean is the goal."""
-    outage: Annotated[Number, Field(ge=0, lt=1)] | None = None
-    instrument_noise: Number | dict[str, Number] | None = None
-
-    def files(self) -> dict[str, str]:
-        """The constraints that are given as files."""
-        return {
-            name: files_at([value])[0]
-            for name, value in self
-            if isinstance(value, str) and value not in NAMED_INDICES
-        }
-
-    def arguments(self) -> dict[str, Any]:
-        return self.model_dump(exclude_none=True) | self.files()
+from moorage.study.config.base import Name, Number, OneOrMore, OptionValue, Section, Text, Whole
+from moorage.study.paths import expand, files_in, with_paths
 
 
 class Search(Section):
@@ -80,8 +47,8 @@ class Reduce(Section):
     budget: Annotated[Number, Field(gt=0)] | None = None
     keep: OneOrMore[Text] | None = None
     """The sensors that must stay."""
-    running_cost: dict[Text, Annotated[Number, Field(ge=0)]] | None = None
-    """What each sensor costs; 1 unless it is listed."""
+    running_cost: dict[Text, Annotated[Number, Field(ge=0)]] | str | None = None
+    """What each sensor costs, or a CSV file of that; 1 unless it is listed."""
 
     @model_validator(mode="after")
     def _one_limit(self) -> Self:
@@ -94,8 +61,9 @@ class MethodEntry(Section):
     """A method's name alone, or with its settings."""
 
     name: str
+    """A built-in or installed method, or a .py file of your own."""
     label: Name
-    """What tables and figures call it; by default, its name."""
+    """What tables and figures call it; by default, its name, or its file's."""
     options: dict[str, OptionValue] = Field(default_factory=dict)
     constraints: Constraints = Constraints()
     search: Search | None = None
@@ -107,14 +75,28 @@ class MethodEntry(Section):
         if isinstance(given, str):
             given = {"name": given}
         if isinstance(given, dict) and given.get("label") is None:
-            return {**given, "label": given.get("name")}
+            return {**given, "label": Path(str(given.get("name"))).stem}
         return given
 
     @field_validator("name")
     @classmethod
     def _known(cls, name: str) -> str:
-        find_method(name)
-        return name
+        find_method(expand(name))
+        return expand(name)
+
+    def arguments(self) -> dict[str, Any]:
+        """Its options, constraints and cut, as a `Recipe` takes them."""
+        given = self.reduce.model_dump(exclude_none=True) if self.reduce else {}
+        reduce = {
+            name: with_paths(value) if name == "running_cost" else value for name, value in given.items()
+        }
+        constraints = {name: with_paths(value) for name, value in self.constraints.arguments().items()}
+        options = dict(sorted(self.options.items()))
+        return {"name": self.name, "options": options, "constraints": constraints, "reduce": reduce}
+
+    def files(self) -> list[str]:
+        """Those that its constraints and its cut name."""
+        return files_in(*self.constraints.arguments().values(), self.reduce and self.reduce.running_cost)
 
     @property
     def short_name(self) -> str:

@@ -7,10 +7,8 @@ import numpy as np
 import xarray as xr
 
 from moorage.data.zarr_store import write_netcdf
-from moorage.design.design import Design
 from moorage.design.sample import on_design_grid
 from moorage.design.store import load
-from moorage.methods import find_method
 from moorage.scoring.baseline import climatology, no_sensors
 from moorage.scoring.scorer import cell_values, positions_in, score
 from moorage.study.assess import rebuild_test, times_of
@@ -18,12 +16,12 @@ from moorage.study.records import FoldData, as_field
 
 
 def reconstruct(
-    *, store: str, noise: str, trial: str, method: str, moorings: dict[str, Any], snapshot: int, out: str
+    *, store: str, noise: str, trial: str, method: dict[str, Any], snapshot: int, out: str
 ) -> None:
     """Write one snapshot's truth and estimate, each cell's scores over the test, and the sensors."""
-    data, design = FoldData.open(store, noise), trial_design(trial, method)
+    data, design = FoldData.open(store, noise), load(Path(trial, "design.nc"), method["name"])
     test, grid, time = as_field(data.test), design.grid, design.grid.time_dim
-    rebuilt = rebuild_test(design, data, moorings)
+    rebuilt = rebuild_test(design, data, method["moorings"])
     usual = climatology(as_field(data.clean))
     same_cells = np.array_equal(usual.grid.cells, grid.cells)  # faults may have left a cell with no data
     scores = score(
@@ -44,9 +42,3 @@ def reconstruct(
     )
     date = str(xr.IndexVariable(time, shown).to_index().astype(str)[0])
     write_netcdf(maps.assign_attrs(variable=name, date=date), out)
-
-
-def trial_design(trial: str, method: str) -> Design:
-    """The design that a trial kept. A design never loads code itself, so the study names the method."""
-    find_method(method)
-    return load(Path(trial) / "design.nc")

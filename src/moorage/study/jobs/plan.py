@@ -1,10 +1,13 @@
 """A design for real use: fitted on a whole record, as `moorage fit` would."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from moorage.data.open import open_field
 from moorage.data.tables import write_table
+from moorage.report import cut_files
+from moorage.report.cut import write_cut
 from moorage.study.recipe import Recipe
 
 
@@ -17,12 +20,13 @@ def plan_array(
     design: str,
     sensors: str,
 ) -> None:
-    """After a cut, removed.csv lies beside `sensors`, with the order of cutting."""
-    recipe = Recipe(**method)
-    (plan,) = recipe.designs(open_field(files, **selection), [(count, seed)])
-    removed = Path(sensors).with_name("removed.csv")
-    removed.unlink(missing_ok=True)
+    """A cut also gets its page and the order of cutting, as from `moorage reduce`."""
+    recipe, field, folder = Recipe(**method), open_field(files, **selection), Path(design).parent
+    (whole,) = replace(recipe, reduce={}).designs(field, [(count, seed)])
+    for earlier in cut_files(folder):
+        earlier.unlink(missing_ok=True)
     if recipe.reduce:
-        write_table(plan.removed, removed)
-    plan.save(design)
-    write_table(plan.sensors, sensors)
+        write_cut(whole, whole.reduce(**recipe.reduce), folder, field, **recipe.reduce)
+    else:
+        whole.save(design)
+        write_table(whole.sensors, sensors)

@@ -38,6 +38,7 @@ rule score_baseline:
         runtime=NEEDS.minutes,
     params:
         settings=WIRING.baseline,
+        stamp=WIRING.scoring_stamp,
         code=code_hash("moorage.study.jobs.baseline"),
     shell:
         "python -m moorage.workflow score_baseline {params.settings:q} --store={input:q} --out={output:q} >{log:q} 2>&1"
