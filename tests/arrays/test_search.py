@@ -98,3 +98,20 @@ def test_alternatives_are_the_errors_of_the_moved_arrays(plain):
         else:
             expected = np.sqrt((variance([*others, site]) + unseen) / (variance(own) + unseen)) - 1
             assert rises[slot, site] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("seen", [0.05, 0.25])
+def test_a_cell_is_not_preferred_for_a_record_that_is_mostly_guessed(seen):
+    picks = []
+    for seed in range(6):
+        rng, field = np.random.default_rng(seed), smooth_field(240, (6, 8), noise=0.3, seed=seed)
+        gappy = rng.permutation(48).reshape(6, 8) < 16
+        field = field.where(~(gappy & (rng.random(field.shape) > seen)))
+        picks += list(gappy.ravel()[moorage.fit(field, 6).model.plan.array])
+    assert np.mean(picks) <= 0.1  # a third of the cells are gappy
+
+
+def test_sensors_do_not_cluster_on_a_short_record(real_data):
+    field = moorage.open_field(real_data / "med_ssh_daily.nc", var="adt")[:72]
+    lon = moorage.fit(field, 12).sensors["lon"].to_numpy()
+    assert ((lon >= lon[:, None]) & (lon <= lon[:, None] + 4)).sum(axis=1).max() <= 6

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from moorage.field.clock import Clock
@@ -13,20 +15,32 @@ from moorage.gaussian.posterior import condition
 from moorage.gaussian.prior import Prior
 
 
+class Hedge(NamedTuple):
+    """How a search departs from the errors that a plan states."""
+
+    error_share: float = 1.0  # of the usual error of real moorings
+    # A guess agrees with its neighbours better than the truth would. A cell with the share e of its record
+    # guessed, beyond what is usual, is read with a further error of this × e / (1 - e)² times its variance.
+    guess_doubt: float = 0.0
+
+
+NO_HEDGE = Hedge()
+MOST_GUESSED = 0.99
+
+
 class PlannedReadings:
     """The year-round covariance of readings that might be taken, with their errors.
 
-    `instrument_std` is each cell's independent error, in the field's units. None stands for real moorings,
-    with `error_share` of their usual error.
+    `instrument_std` is each cell's independent error, in the field's units. None stands for real moorings.
     """
 
     def __init__(
-        self, prior: Prior, operator: Operator, instrument_std: np.ndarray | None, error_share: float = 1.0
+        self, prior: Prior, operator: Operator, instrument_std: np.ndarray | None, hedge: Hedge = NO_HEDGE
     ) -> None:
         self.prior, self.probes = prior, prior.probes(operator)
         real = operator.weights.any(axis=1)
         if instrument_std is None:
-            usual = error_share * usual_error(prior, self.probes) * real
+            usual = hedge.error_share * usual_error(prior, self.probes) * real
             self._shared = np.sqrt(SHARED_SHARE) * usual
             self._own = (1 - SHARED_SHARE + OFFSET_SHARE**2) * usual**2
         else:
@@ -36,6 +50,11 @@ class PlannedReadings:
         self._own += ~real  # padding sees nothing, and so changes nothing
         self._through = self.probes.loadings @ prior.year_round
         self._resolved = np.einsum("pk,pk->p", self._through, self.probes.loadings).clip(0)
+        if hedge.guess_doubt and (guessed := prior.modes.cell_guessed) is not None:
+            usual_share = min(np.median(guessed[operator.rows[real, 0]]), MOST_GUESSED)
+            excess = ((operator(guessed) - usual_share) / (1 - usual_share)).clip(0, MOST_GUESSED)
+            variance = self._resolved + operator(prior.modes.unresolved)
+            self._own += hedge.guess_doubt * excess / (1 - excess) ** 2 * variance
 
     def __len__(self) -> int:
         return len(self.probes)

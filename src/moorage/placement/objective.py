@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from moorage.gaussian.goal import Goal
-from moorage.gaussian.planned import PlannedReadings
+from moorage.gaussian.planned import NO_HEDGE, Hedge, PlannedReadings
 from moorage.gaussian.prior import Prior
 from moorage.gaussian.stepwise import StepwisePosterior
 from moorage.placement.outages import SCORING_SCENARIOS, SEARCH_SCENARIOS, outage_scenarios
@@ -28,14 +28,14 @@ def goal_of(prior: Prior, weights: np.ndarray, siting: Siting) -> Goal:
 class Objective:
     """The `stepwise.Kernels` of a pool of sites, which starts with the existing sensors.
 
-    Here an array is a list of positions in the pool. `error_share` scales the error assumed of real moorings.
+    Here an array is a list of positions in the pool.
     """
 
-    def __init__(self, goal: Goal, siting: Siting, pool: np.ndarray, error_share: float = 1.0) -> None:
+    def __init__(self, goal: Goal, siting: Siting, pool: np.ndarray, hedge: Hedge = NO_HEDGE) -> None:
         operator = siting.operator(pool, goal.prior.modes.layer, padded=True)
         self.pool, self.outage, self.layers = pool, siting.outage, len(operator) // len(pool)
         self.prior_variance = goal.variance
-        self._readings = PlannedReadings(goal.prior, operator, siting.instrument_std, error_share)
+        self._readings = PlannedReadings(goal.prior, operator, siting.instrument_std, hedge)
         self._cross = goal.cross(self._readings.probes)
         by_site = self._cross.reshape(len(pool), self.layers, -1)
         self.within = np.stack([self._readings.within(self.layers), by_site @ by_site.swapaxes(1, 2)])

@@ -9,6 +9,7 @@ import numpy as np
 from moorage.errors import InputError
 from moorage.gaussian.goal import Goal
 from moorage.gaussian.operator import Operator
+from moorage.gaussian.planned import Hedge
 from moorage.gaussian.prior import Prior
 from moorage.placement.objective import Objective, goal_of, variance_curve, with_perfect_readings
 from moorage.placement.outages import SCORING_SCENARIOS
@@ -56,7 +57,7 @@ def make_plan(
 
 def new_search(goal: Goal, siting: Siting, pool: np.ndarray, count: int, settings: SearchSettings) -> Search:
     share = np.clip(np.sqrt(settings.unhedged_sensors / max(count, 1)), settings.least_error_share, 1)
-    objective = Objective(goal, siting, pool, error_share=share)
+    objective = Objective(goal, siting, pool, Hedge(share, settings.guess_doubt))
     return Search(objective, Rules.of(siting, pool), len(siting.fixed) + count, settings)
 
 

@@ -35,6 +35,7 @@ class SearchSettings:
     # costs at most 1% if the assumed error is right, and gains up to 8% if the readings are better.
     unhedged_sensors: int = 10
     least_error_share: float = 0.4
+    guess_doubt: float = 0.2  # see `Hedge`; more would pass over sites that are worth having
 
     further_sensors: int = 10  # the error curve runs this far past the array
     mapped_sites: int = 20_000  # alternatives on a finer grid take the value of the nearest of these
