@@ -34,8 +34,3 @@ def plan(sst_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("plan")
     assert main(["fit", str(sst_file), "--end", "2007", "--sensors", "4", "--out", str(folder)]) == 0
     return folder
-
-
-@pytest.fixture
-def undrawn():
-    """To go: figures now cost too little to skip."""

@@ -13,8 +13,6 @@ from study_folder import StudyFolder
 import moorage
 from moorage.methods import METHODS
 
-pytestmark = pytest.mark.usefixtures("undrawn")
-
 
 def run_chain(run, field, *options):
     """fit, sample, reconstruct and evaluate; returns the rebuilt field and the scores."""
@@ -32,7 +30,7 @@ def test_every_method_goes_from_a_file_to_scores(run, sst_file, method):
     assert scores.loc["sst", "rmse"] == pytest.approx(error, rel=1e-3, abs=1e-4)
     sensors = pd.read_csv("plan/sensors.csv")
     assert len(sensors) == (0 if method == "climatology" else 4) and sensors["expected_error"].notna().all()
-    assert "Climatology" in Path("plan/report.html").read_text()
+    assert "No sensors" in Path("plan/report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -152,7 +150,7 @@ def test_replan_extends_an_earlier_plan_and_lifts_a_constraint(run, plan):
     run("replan", plan, "--existing", plan / "sensors.csv", "--sensors", 2, "--outage", 0.2, "--out", "more")
     more, before = pd.read_csv("more/sensors.csv"), pd.read_csv(plan / "sensors.csv")
     assert len(more) == 6 and set(more.query("existing")["id"]) == set(before["id"])
-    assert "not tested" in Path("more/report.html").read_text()
+    assert "Skill on held-out years" in Path("more/report.html").read_text()
     run("replan", "more", "--without", "existing", "--out", "free")
     free = moorage.load("free/design.nc")
     assert len(free.sensors) == 2 and list(free.provenance["constraints"]) == ["outage"]

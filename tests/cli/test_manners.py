@@ -115,7 +115,7 @@ def test_an_input_is_never_overwritten_even_with_force(run, tmp_path, plan, sst_
     assert sst_file.read_bytes() == before
 
 
-def test_a_failure_while_writing_leaves_the_old_plan_whole(run, tmp_path, sst_file, monkeypatch, undrawn):
+def test_a_failure_while_writing_leaves_the_old_plan_whole(run, tmp_path, sst_file, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device", "sensors.geojson")
 

@@ -34,6 +34,7 @@ def add_commands(commands: Commands) -> None:
     text = "the folder for scores.csv, maps.nc and report.html (default: %(default)s)"
     compare.add_argument("--out", type=Path, default=Path("comparison"), metavar="DIR", help=text)
     add_force(compare)
+    options.add_own_method_option(compare)
     options.add_scheduler_option(compare)
 
 

@@ -56,14 +56,16 @@ class Atlas:
     @cached_property
     def named(self) -> pd.DataFrame:
         """The same again, with a name beside each that has one which says more than its position."""
-        has_name = self.ranked["existing"] | (self.design.grid.station_names is not None)
+        design = self.design
+        all_named = design.siting.candidates is not None or design.grid.station_names is not None
+        has_name = self.ranked["existing"] | all_named
         return self.ranked.assign(name=self.ranked.index.to_series().where(has_name))
 
     @cached_property
     def areas(self) -> dict[str, xr.DataArray]:
         """The target and the index, as maps that are above 0 inside them. One that covers all is left out."""
-        grid, siting = self.design.grid, getattr(self.design.model, "siting", None)
-        rows = {} if siting is None else {"target": siting.target, "index": siting.index}
+        grid, siting = self.design.grid, self.design.siting
+        rows = {"target": siting.target, "index": siting.index}
         inside = {
             name: np.isin(grid.sites, grid.site[weights != 0])
             for name, weights in rows.items()

@@ -14,6 +14,8 @@ from moorage.field.axes import lat_lon_names
 
 MOST_PIXELS = 900  # along either side; a finer grid has more cells than a page can show
 MOST_STATIONS = 2000  # more points than this are a mesh, whose gaps are land
+MOST_LISTED = 60  # stations that are named along an axis
+LONGEST_NAME = 18  # letters
 STATION_MARGIN = 0.15  # of the network's extent
 FLATTEST, TALLEST = 0.2, 1.2  # height over width
 
@@ -30,6 +32,7 @@ class Frame:
     y: np.ndarray
     pixels: np.ndarray | None  # the site that each shows, north row first, or -1; None for stations
     located: bool = True
+    names: tuple[str, ...] = ()  # of a few stations that have no positions, and so stand in a row
 
     @property
     def extent(self) -> tuple[float, float, float, float]:
@@ -95,10 +98,12 @@ def frame_of(field: xr.DataArray) -> Frame:
     field = one_map(field)
     sites, names = np.arange(field.size).reshape(field.shape), lat_lon_names(field)
     if names is None or not np.isfinite(field[names[0]].values).any():
+        labels = field[field.dims[0]].values if field.ndim == 1 and field.dims[0] in field.coords else ()
+        listed = tuple(map(shortened, labels)) if len(labels) <= MOST_LISTED else ()
         sites = np.atleast_2d(sites)
         y, x = np.indices(sites.shape).reshape(2, -1) + 0.5
         step = -(-max(sites.shape) // MOST_PIXELS)
-        return Frame(0, sites.shape[1], 0, sites.shape[0], x, y, sites[::-step, ::step], located=False)
+        return Frame(0, sites.shape[1], 0, sites.shape[0], x, y, sites[::-step, ::step], False, listed)
     lat, lon = (field[name].variable.set_dims(dict(field.sizes)).values.astype(float) for name in names)
     cut = _cut(lon if field[names[1]].ndim > 1 else field[names[1]].values.astype(float))
     x = (lon - cut) % 360 + cut
@@ -118,6 +123,11 @@ def degrees(value: float, hemispheres: str) -> str:
         return "–"
     value = round((value + 180) % 360 - 180, 3)
     return f"{abs(value):g}°{'' if abs(value) in (0, 180) else hemispheres[int(value < 0)]}"
+
+
+def shortened(name: object) -> str:
+    text = str(name)
+    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
 
 
 def _along(centres: np.ndarray) -> tuple[float, float, np.ndarray]:

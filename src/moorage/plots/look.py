@@ -27,6 +27,8 @@ _UNIT_NAMES = {
     "degree_celsius": "°C",
     "degrees_celsius": "°C",
     "1": "",
+    "0.001": "‰",
+    "1e-3": "‰",
 }
 
 

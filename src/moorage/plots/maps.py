@@ -51,7 +51,10 @@ def draw_map(
         axes.set_facecolor(LAND)
     axes.set(xlim=frame.extent[:2], ylim=frame.extent[2:], box_aspect=frame.aspect)
     axes.spines[:].set_visible(True)
-    if frame.located:
+    if frame.names:
+        axes.set_xticks(frame.x, frame.names, rotation=90)
+        axes.set_yticks([])
+    elif frame.located:
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 3, 6, 9, 10]))
         axes.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 3, 5, 10]))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: degrees(at, "EW")))

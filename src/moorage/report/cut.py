@@ -11,17 +11,16 @@ import pandas as pd
 from moorage.design.design import Design
 from moorage.design.fit import fit
 from moorage.design.pictures import Atlas
-from moorage.errors import InputError
 from moorage.field.layout import Field
 from moorage.plots.look import BLUE, INK
 from moorage.plots.svg.charts import Line, curve_figure
 from moorage.report import cut_files, sections
 from moorage.report.depths import by_depth, layer_errors
 from moorage.report.exports import sensor_table
-from moorage.report.holdout import RANDOM_DRAWS, Holdout, draw_count, score_test, split_record, thinned_sites
+from moorage.report.holdout import RANDOM_DRAWS, Holdout, draw_count, score_test
 from moorage.report.page import render
-from moorage.report.plan import publish
-from moorage.report.record import training_record
+from moorage.report.plan import attempt, publish
+from moorage.report.record import split_source
 from moorage.report.verdict import judge
 from moorage.scoring.paired import rmse_difference
 from moorage.scoring.scorer import rebuild
@@ -45,32 +44,27 @@ def write_cut(
 
     The page's test needs the record that was learnt: `field`, or else the file that the design names.
     """
-    test, untested = None, None
-    try:
-        test = _tested(whole, training_record(whole, field), arguments)
-    except InputError as obstacle:
-        untested = str(obstacle)
+    test = attempt(_tested, whole, field, arguments)
     table = sensor_table(smaller, smaller.expected_error)
-    page = _page(Atlas(whole), smaller, test, untested, arguments)
+    page = _page(Atlas(whole), smaller, test, arguments)
     publish(smaller, table, page, folder, {cut_files(folder)[-1]: smaller.removed})
 
 
-def _tested(whole: Design, record: Field, arguments: dict[str, Any]) -> Holdout:
+def _tested(whole: Design, field: Field | None, arguments: dict[str, Any]) -> Holdout:
     """Learn the early years with the same array, cut it again, and rebuild the later ones."""
-    train, test = split_record(whole, record)
-    early = fit(train, **whole.request(as_it_stands=True))
+    split = split_source(whole, field)
+    test, early = split.test, fit(split.train, **whole.request(as_it_stands=True))
     cut, samples = early.reduce(**arguments), early.sample(test)
     random, rng = [], np.random.default_rng(early.provenance["seed"])
     for _ in range(draw_count(early, RANDOM_DRAWS)):
         kept = rng.permutation(len(early.sensors))[early.owners] < len(cut.sensors)
         random.append(rebuild(early, test, samples.copy(data=np.where(kept, samples, np.nan))))
     arrays = {"whole": rebuild(early, test, samples), "plan": rebuild(cut, test)}
-    return score_test(cut, train, test, arrays, random, bool(thinned_sites(whole)))
+    return score_test(cut, split, arrays, random, len(random))
 
 
-def _page(
-    atlas: Atlas, smaller: Design, test: Holdout | None, untested: str | None, arguments: dict[str, Any]
-) -> str:
+def _page(atlas: Atlas, smaller: Design, outcome: Holdout | str, arguments: dict[str, Any]) -> str:
+    test, untested = (None, outcome) if isinstance(outcome, str) else (outcome, None)
     whole, units = atlas.design, sections.goal_units(atlas)
     removed = smaller.removed.drop(whole.removed.index)  # those of an earlier cut
     curve = whole.expected_error["error"].to_numpy()

@@ -2,34 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, prod
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from moorage.design.design import Design
 from moorage.design.fit import fit, fit_many
-from moorage.errors import InputError
-from moorage.field.clock import DAYS_IN_YEAR, is_monthly
-from moorage.field.layout import Field, variables_of
-from moorage.progress import track
+from moorage.design.review import random_array
+from moorage.report.record import Split
 from moorage.scoring.baseline import climatology, no_sensors
 from moorage.scoring.quantities import Quantity, quantities
 from moorage.scoring.scorer import Rebuilt, Scores, cell_values, rebuild, score_together
 
-HELD_OUT_SHARE = 0.2
-FEWEST_SNAPSHOTS = 12
-RANDOM_DRAWS = 9
+RANDOM_DRAWS = 9  # that are each rebuilt
+RANKED_DRAWS = 25  # that are ranked by their expected error, which is much quicker
 QUICK_CHANNELS = 25
-# A larger field is tested on every few sites, so that the test costs one more pass over it and no more.
-MOST_VALUES = 2**24
-FEWEST_SITES = 2000
-SMALL_AREA_POSITIONS = 12
 # For Gaussian errors the RMSE is 1.5 times the median error. Far above that, it measures false values.
 FAULTY_RATIO = 5
 
@@ -40,7 +30,7 @@ class Holdout:
     scores: dict[str, Scores]  # of the "plan", of "random" sites if it has new ones, and of "none"
     example: tuple[int, np.ndarray, np.ndarray]  # a snapshot of middling skill: true and rebuilt anomalies
     draws: int  # of random sites
-    thinned: bool
+    split: Split
 
     @property
     def times(self) -> np.ndarray:
@@ -93,23 +83,25 @@ class Holdout:
         return self.tables[name].loc[[goal.name for goal in self.goals], column]
 
 
-def hold_out(design: Design, field: Field, **request: Any) -> Holdout:
-    """Test `fit(field, **request)`, which gave `design`. An `InputError` says why it cannot be done."""
-    train, test = split_record(design, field)
-    early = fit(train, **request)
-    random = [rebuild(other, test) for other in track(_random_arrays(early, train, request), "Testing")]
-    return score_test(early, train, test, {"plan": rebuild(early, test)}, random, bool(thinned_sites(design)))
+def hold_out(split: Split, request: dict[str, Any]) -> Holdout:
+    """Test `fit(record, **request)` on a split of that record."""
+    early = fit(split.train, **request)
+    count, seed, others = len(early.sensors), early.provenance["seed"] + 1, []
+    draws = RANKED_DRAWS if early.has_error_model else draw_count(early, RANDOM_DRAWS)
+    if count > len(early.siting.fixed) and early.has_error_model:
+        others = [random_array(early, draws, seed)]
+    elif count > len(early.siting.fixed):
+        requests = [(count, seed + draw) for draw in range(draws)]
+        others = list(fit_many(split.train, requests, "random_regression", request.get("weights", "area")))
+    random = [rebuild(other, split.test) for other in others]
+    return score_test(early, split, {"plan": rebuild(early, split.test)}, random, draws)
 
 
 def score_test(
-    early: Design,
-    train: xr.Dataset,
-    test: xr.Dataset,
-    arrays: dict[str, Rebuilt],
-    random: list[Rebuilt],
-    thinned: bool,
+    early: Design, split: Split, arrays: dict[str, Rebuilt], random: list[Rebuilt], draws: int
 ) -> Holdout:
     """Set `arrays`, among them `early`'s own as "plan", beside the middle of `random` and no sensors."""
+    train, test = split.train, split.test
     # A method with no error model may know nothing of the seasons, and would be flattered by its own mean.
     usual = no_sensors(early if early.has_error_model else climatology(train), arrays["plan"].times)
     rebuilt: dict[str | int, Rebuilt] = {**arrays, "none": usual, **dict(enumerate(random))}  # type: ignore[dict-item]
@@ -122,17 +114,7 @@ def score_test(
     at = _middling_snapshot(scores)
     (truth,) = cell_values(early.grid, test.isel({early.grid.time_dim: [at]}))
     mean, normal = (one.at(np.array([at]))[0][0] for one in (arrays["plan"], usual))
-    return Holdout(early, scores, (at, truth - normal, mean - normal), len(random), thinned)
-
-
-def split_record(design: Design, field: Field) -> tuple[xr.Dataset, xr.Dataset]:
-    """The early years and the held-out ones, in memory, at `thinned_sites`."""
-    time, kept = design.grid.time_dim, training_count(len(design.times), design.step_days)
-    record = xr.Dataset(variables_of(field)).isel(thinned_sites(design)).compute()
-    train, test = record.isel({time: slice(kept)}), record.isel({time: slice(kept, None)})
-    if not any(values.notnull().any() for values in test.values()):
-        raise InputError("the last fifth of the record has no values")
-    return train, test
+    return Holdout(early, scores, (at, truth - normal, mean - normal), draws, split)
 
 
 def _middle_draw(draws: list[Scores], scored: list[Quantity]) -> Scores:
@@ -142,67 +124,9 @@ def _middle_draw(draws: list[Scores], scored: list[Quantity]) -> Scores:
     return draws[np.argsort((errors / errors.mean()).mean(axis=1).to_numpy())[len(draws) // 2]]
 
 
-def training_count(snapshots: int, step_days: float) -> int:
-    """How many snapshots the test may learn from. It holds out whole years where the record allows."""
-    if snapshots < FEWEST_SNAPSHOTS:
-        raise InputError(
-            f"the record has {snapshots} snapshots, and a test needs {FEWEST_SNAPSHOTS} at least"
-        )
-    held, year = snapshots * HELD_OUT_SHARE, 12 if is_monthly(step_days) else DAYS_IN_YEAR / step_days
-    if held >= 0.75 * year >= 1:
-        held = round(held / year) * year
-    return snapshots - round(held)
-
-
 def draw_count(design: Design, most: int) -> int:
     """How often to repeat a random experiment: less often with many readings, which make each one slow."""
     return int(np.clip(most * QUICK_CHANNELS // max(len(design.channels), 1) | 1, 3, most))
-
-
-def thinned_sites(design: Design) -> dict[str, np.ndarray]:
-    """The positions to keep along each dimension; nothing if all of them."""
-    grid = design.grid
-    wanted = max(
-        MOST_VALUES // (len(design.times) * len(grid.layers)), FEWEST_SITES, 20 * len(design.sensors)
-    )
-    stride = ceil((prod(grid.site_shape) / wanted) ** (1 / max(1, sum(size > 1 for size in grid.site_shape))))
-    if stride == 1:
-        return {}
-    kept = [np.arange(min(stride, size) // 2, size, stride) for size in grid.site_shape]
-    for rows, most in _vital_rows(design):
-        for axis, positions in enumerate(np.unravel_index(grid.site[rows], grid.site_shape)):
-            positions = np.unique(positions)
-            kept[axis] = np.union1d(kept[axis], positions[:: max(1, len(positions) // most)])
-    return dict(zip(grid.site_dims, kept, strict=True))
-
-
-def _vital_rows(design: Design) -> Iterator[tuple[np.ndarray, int]]:
-    """Rows that an even sample could miss, and how many of their positions to keep along each dimension."""
-    if design.has_error_model:
-        siting = design.robust_model("a test").siting
-        yield siting.rows_of(siting.fixed), len(siting.site)
-        allowed = None if siting.allowed is None else siting.allowed[siting.site]
-        for area in (siting.target, siting.index, allowed):
-            if area is not None and np.count_nonzero(area) < len(area) / 10:
-                yield np.flatnonzero(area), max(SMALL_AREA_POSITIONS, 2 * design.provenance["sensors"])
-
-
-def _random_arrays(early: Design, train: xr.Dataset, request: dict[str, Any]) -> Iterator[Design]:
-    """As many new sensors at random allowed sites: with the same learnt model, or else by regression."""
-    first, count = early.provenance["seed"] + 1, len(early.sensors)
-    seeds = range(first, first + draw_count(early, RANDOM_DRAWS))
-    if not early.has_error_model:
-        requests = [(count, seed) for seed in seeds]
-        yield from (
-            fit_many(train, requests, "random_regression", request.get("weights", "area")) if count else ()
-        )
-        return
-    model = early.robust_model("random sites")
-    siting, fixed = model.siting, model.siting.fixed
-    free = np.flatnonzero(siting.free_sites())
-    for seed in seeds if count > len(fixed) else ():
-        sites = np.r_[fixed, np.random.default_rng(seed).choice(free, count - len(fixed), replace=False)]
-        yield replace(early, model=model.with_sites(sites))
 
 
 def _middling_snapshot(scores: dict[str, Scores]) -> int:

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from moorage.blocks.passes import Matrix, stack_rows
 from moorage.design.design import Design
 from moorage.field.clock import clock_of
-from moorage.field.layout import Field, variables_of
-from moorage.scoring.scorer import cell_values
 
 MOST_SNAPSHOTS = 48
 MOST_VALUES = 2**23
@@ -28,14 +27,14 @@ def modelled_outlook(design: Design) -> Outlook:
     return Outlook(design.expected_error, design.error_map())
 
 
-def measured_outlook(design: Design, field: Field) -> Outlook:
+def measured_outlook(design: Design, data: Matrix) -> Outlook:
     """Rebuild some training snapshots from the first 0, 1, 2... sensors."""
     grid, model = design.grid, design.model
     count = int(np.clip(MOST_VALUES // len(grid.cells), 1, min(MOST_SNAPSHOTS, len(design.times))))
     picks = np.sort(
         np.random.default_rng(design.provenance["seed"]).choice(len(design.times), count, replace=False)
     )
-    truth = cell_values(grid, xr.Dataset(variables_of(field)).isel({grid.time_dim: picks}))
+    truth = stack_rows(_columns, data, picks=picks)[0].T
     clock, seen = clock_of(design.times)[picks], np.isfinite(truth).sum(axis=0)
     errors = []
     for used in range(len(model.sensors) + 1):
@@ -48,3 +47,7 @@ def measured_outlook(design: Design, field: Field) -> Outlook:
     with np.errstate(invalid="ignore"):
         by_cell = grid.to_map(np.sqrt(squared / seen), "error")
     return Outlook(pd.DataFrame({"error": errors}), by_cell, count)
+
+
+def _columns(block: np.ndarray, picks: np.ndarray) -> tuple[np.ndarray]:
+    return (block[:, picks],)

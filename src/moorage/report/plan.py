@@ -1,17 +1,17 @@
 """A plan's folder: the design, its sensors as CSV and GeoJSON, and the report."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from moorage.data.tables import write_table
 from moorage.design.design import Design
-from moorage.design.fit import fit
+from moorage.design.fit import fitting
 from moorage.design.pictures import Atlas
 from moorage.errors import InputError
 from moorage.field.layout import Field
@@ -23,10 +23,10 @@ from moorage.report.exports import sensor_table, write_geojson
 from moorage.report.holdout import Holdout, hold_out
 from moorage.report.outlook import Outlook, measured_outlook, modelled_outlook
 from moorage.report.page import render
-from moorage.report.record import training_record
+from moorage.report.record import Split, split_matrix, split_source
 from moorage.report.verdict import judge
-from moorage.scoring.scorer import loaded_if_small
 
+Result = TypeVar("Result")
 CONTENDERS = {"plan": "planned sites", "random": "random sites", "none": "no sensors"}
 
 
@@ -38,10 +38,11 @@ def make_plan(field: Field, folder: str | os.PathLike[str], **request: Any) -> D
         folder: gets design.nc, sensors.csv, sensors.geojson and report.html.
         **request: the other keywords of `moorage.fit`.
     """
-    field = loaded_if_small(field)  # once, for both the fit and the test
-    design = fit(field, **request)
-    outlook = modelled_outlook(design) if design.has_error_model else measured_outlook(design, field)
-    _write(design, outlook, field, request, folder)
+    with fitting(field, **request) as (design, data):
+        outlook = modelled_outlook(design) if design.has_error_model else measured_outlook(design, data)
+        split = attempt(split_matrix, design, data)
+    del data  # so that the test does not run beside the whole record
+    _write(design, outlook, split, design.request() if design.has_error_model else request, folder)
     return design
 
 
@@ -50,7 +51,7 @@ def write_plan(design: Design, folder: str | os.PathLike[str], field: Field | No
 
     Its test needs the record that was learnt: `field`, or else the file that the design names.
     """
-    _write(design, modelled_outlook(design), field, None, folder)
+    _write(design, modelled_outlook(design), attempt(split_source, design, field), design.request(), folder)
 
 
 def publish(
@@ -67,23 +68,24 @@ def publish(
             write_table(other, drafts.enter_context(atomic_path(path)))
 
 
-def _write(
-    design: Design, outlook: Outlook, field: Field | None, request: dict[str, Any] | None, folder: Any
-) -> None:
-    test, untested = None, None
+def attempt(step: Callable[..., Result], *arguments: Any) -> Result | str:
+    """A step of the test, or the reason that it cannot be taken. That costs the page its test and no more."""
     try:
-        if field is None or request is None:
-            field, request = training_record(design, field), design.request()
-        test = hold_out(design, field, **request)
+        return step(*arguments)
     except InputError as obstacle:
-        untested = str(obstacle)
+        return str(obstacle)
+
+
+def _write(
+    design: Design, outlook: Outlook, split: Split | str, request: dict[str, Any], folder: Any
+) -> None:
+    test = split if isinstance(split, str) else attempt(hold_out, split, request)
     table = sensor_table(design, outlook.curve)
-    publish(design, table, _page(Atlas(design), table, outlook, test, untested), folder, {})
+    publish(design, table, _page(Atlas(design), table, outlook, test), folder, {})
 
 
-def _page(
-    atlas: Atlas, table: pd.DataFrame, outlook: Outlook, test: Holdout | None, untested: str | None
-) -> str:
+def _page(atlas: Atlas, table: pd.DataFrame, outlook: Outlook, outcome: Holdout | str) -> str:
+    test, untested = (None, outcome) if isinstance(outcome, str) else (outcome, None)
     design, error = atlas.design, sections.expected_error(atlas, outlook)
     modelled, by_layer = design.has_error_model, layer_errors(atlas, outlook.map)
     labels = [design.grid.layer_label(layer) for layer in range(len(by_layer))]
@@ -107,7 +109,7 @@ def _page(
         shown=test and sections.held_out(test, CONTENDERS),
         untested=untested,
         verdict=judge(design, error["planned"], error["unaided"], test),
-        limits=sections.constraints(atlas) if design.provenance["constraints"] else None,
+        limits=sections.constraints(atlas) if modelled and design.provenance["constraints"] else None,
         firmness=sections.firmness(atlas) if modelled and not table["existing"].all() else None,
         distrust=sections.distrust(atlas) if modelled else None,
     )

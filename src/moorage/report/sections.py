@@ -17,7 +17,7 @@ from moorage.report.outlook import Outlook
 
 MOST_LAYER_MAPS = 3
 NEARLY_AS_GOOD = 0.01  # a rise in expected error
-RESAMPLINGS = 15
+RESAMPLINGS = 9
 COLOURS = {"plan": BLUE, "whole": INK, "random": ORANGE, "none": FAINT}
 
 

@@ -39,8 +39,7 @@ class Quantity:
 def quantities(design: Design, indices: Mapping[str, Any] | None = None) -> list[Quantity]:
     """Each layer, weighted as the design was, with the design's target and index in it; then `indices`."""
     grid = design.grid
-    siting = getattr(design.model, "siting", None)
-    target, index = (None, None) if siting is None else (siting.target, siting.index)
+    target, index = design.siting.target, design.siting.index
     found = []
     for layer, (variable, _) in enumerate(grid.layers):
         rows = _rows(grid.layer == layer)

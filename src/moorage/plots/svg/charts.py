@@ -123,6 +123,8 @@ def _time_axis(times: np.ndarray, most: int) -> tuple[np.ndarray, Axis]:
     if x[-1] - x[0] > 3:
         return x, number_axis(x[0], x[-1], most=most, whole=True)
     days = (x[-1] - x[0]) * DAYS_IN_YEAR
-    part = slice(7) if days > 200 else slice(10) if days > 5 else slice(5, 16)
-    picks = np.searchsorted(x, x[0] + (x[-1] - x[0]) * np.linspace(0.15, 0.85, 2 if most < 4 else 3))
+    part = slice(7) if days > 200 else slice(10) if days > min(5, 0.9 * len(x) - 1) else slice(5, 16)
+    picks = (
+        np.searchsorted(x, x[0] + (x[-1] - x[0]) * np.linspace(0.2, 0.85, 2 if most < 4 else 3), "right") - 1
+    )
     return x, Axis(x[0], x[-1], {x[at]: show_time(times[at])[part] for at in picks})

@@ -16,7 +16,7 @@ from moorage.plots.look import AREAS, COAST, INK, LAND, PALETTES, SEA, blend
 from moorage.plots.svg.marks import WIDTH, draw_sensors
 from moorage.plots.svg.panel import TEXT, Axis, Panel, dot, legend, number_axis, round_ticks, stroke, tag
 
-TALLEST = 520  # pixels
+TALLEST, PHONE = 520, 340  # pixels
 FLATTEST_NAMED = 0.36  # an equatorial strip is stretched this far, to make room for its stations or names
 FEW_NAMES = 3  # more names than this do not fit across a phone, so the map scrolls sideways there
 CLIPPED_PERCENT = 0.5  # at each end of a colour scale, so that a few odd cells do not set it
@@ -69,6 +69,8 @@ def map_figure(
 ) -> Markup:
     """One value for each of the frame's sites. `sensors` are as for `draw_sensors`; `areas` are outlined."""
     values = np.asarray(values, float).ravel()
+    if frame.names and sensors is not None:
+        sensors = sensors.drop(columns="name", errors="ignore")  # the axis has them
     names = 0 if sensors is None or "name" not in sensors else int(sensors["name"].notna().sum())
     aspect = max(frame.aspect, FLATTEST_NAMED) if names > FEW_NAMES or frame.pixels is None else frame.aspect
     if not frame.located and frame.north == 1:
@@ -94,12 +96,12 @@ def map_figure(
             draw_sensors(panel, *frame.place(sensors), sensors, (width, width * aspect), frame.pixels is None)
             | keys
         )
-    picture = panel.html(f"aspect-ratio:1/{aspect:.3f}", description)
-    least = width + 50 if names > FEW_NAMES else 0
+    picture = panel.html(f"aspect-ratio:1/{aspect:.3f};min-height:30px", description)
+    least = width + 50 if names > FEW_NAMES else 13 * len(frame.names)
     picture = tag("div", picture, style=f"max-width:{width + 70:.0f}px;min-width:{least:.0f}px;margin:auto")
     return tag(
         "div",
-        tag("div", picture, style="overflow-x:auto", class_="sideways" if least else None),
+        tag("div", picture, style="overflow-x:auto", class_="sideways" if least > PHONE else None),
         scale.html() if bar else "",
         legend(keys) if keys else "",
     )
@@ -155,6 +157,8 @@ def _dot_radius(panel: Panel, frame: Frame, size: tuple[float, float]) -> float:
 
 
 def _axes(frame: Frame, aspect: float) -> tuple[Axis, Axis]:
+    if frame.names:
+        return Axis(0, frame.east, dict(zip(frame.x, frame.names, strict=True)), upright=True), Axis(0, 1, {})
     if not frame.located:
         rows = Axis(0, 1, {}) if frame.north == 1 else number_axis(0, frame.north, most=4, whole=True)
         return number_axis(0, frame.east, "position in the file", whole=True), rows

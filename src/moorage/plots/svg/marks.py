@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from moorage.plots.frame import shortened
 from moorage.plots.look import FAINT, GREEN, INK, SOFT
 from moorage.plots.svg.panel import Panel, caption, tag
 
@@ -14,7 +15,6 @@ CUT = "#c62828"
 COLOURS = {"new": INK, "existing": SOFT, "kept": INK, "cut": CUT, "added": GREEN, "silent": FAINT}
 MOST_NUMBERED = 40  # more would hide the map
 MOST_NAMED = 100
-LONGEST_NAME = 18
 NAME_SIZE, LETTER_WIDTH = 10, 6.1  # pixels
 
 
@@ -44,7 +44,7 @@ def draw_sensors(
             look = {"text_anchor": "middle", "fill": "white", "font_size": 11, "font_weight": 700}
             parts.append(tag("text", int(number), y=4, **look))
         if isinstance(name, str) and table["name"].count() <= MOST_NAMED:
-            name = name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
+            name = shortened(name)
             across, down = _free_place(points[at], radii[at], len(name) * LETTER_WIDTH, taken, size)
             parts.append(caption(name, across, down + 4, "middle", CUT if kind == "cut" else INK, NAME_SIZE))
         panel.mark(x[at], y[at], *parts, title=str(title))

@@ -35,6 +35,7 @@ class Axis:
     high: float
     ticks: Mapping[float, str]
     label: str = ""
+    upright: bool = False  # whether the ticks are names, which run upward
 
     def share(self, values: Any) -> np.ndarray:
         return (np.asarray(values, float) - self.low) / ((self.high - self.low) or 1)
@@ -120,8 +121,13 @@ class Panel:
         else:
             under = [tag("line", x2="100%", y1=at, y2=at, stroke=GRID) for at in heights]
             over = [tag("line", x2="100%", y1="100%", y2="100%", stroke=SOFT)]
+        lie: dict[str, Any] = {"y": 17, "text_anchor": "middle"}
+        below = 24
+        if self.x.upright:
+            lie = {"x": -7, "y": 4, "text_anchor": "end", "transform": "rotate(-90)"}
+            below = 14 + 7 * max(map(len, places.values()))
         for at, text in places.items():
-            tick = tag("line", y2=4, stroke=SOFT), tag("text", text, y=17, text_anchor="middle")
+            tick = tag("line", y2=4, stroke=SOFT), tag("text", text, **lie)
             over.append(tag("svg", *tick, x=at, y="100%", overflow="visible"))
         over += [tag("text", text, x=-6, y=at, dy=4, text_anchor="end") for at, text in heights.items()]
         shapes = tag("svg", *self.shapes, viewBox=f"0 0 {UNITS} {UNITS}", preserveAspectRatio="none", **whole)
@@ -140,7 +146,7 @@ class Panel:
         return tag(
             "div",
             tag("div", self.y.label) if self.y.label else "",
-            tag("div", picture, style=f"padding:10px 16px 24px {margin}px"),
+            tag("div", picture, style=f"padding:10px 16px {below}px {margin}px"),
             tag("div", self.x.label, style="text-align:center") if self.x.label else "",
             style=TEXT,
         )
