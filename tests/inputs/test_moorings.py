@@ -213,3 +213,25 @@ def test_a_folder_may_mix_formats_and_hold_other_things(tmp_path, saved):
 def test_a_dataset_reads_as_its_file_does(tmp_path):
     deployment(tmp_path / "a.nc", BUOY, flags=[4, 1, 1, 1])
     pd.testing.assert_frame_equal(as_table(xr.load_dataset(tmp_path / "a.nc")), as_table(tmp_path / "a.nc"))
+
+
+def test_a_current_profilers_bins_lie_above_it(tmp_path):
+    deployment(path := tmp_path / "adcp.nc", BUOY._replace(depth=90.0))
+    data = xr.load_dataset(path).drop_vars(["TEMP", "TEMP_QC"])
+    data["UCUR"] = (("TIME", "bins"), np.tile([0.1, 0.4], (4, 1)))
+    data.to_netcdf(path)
+    with pytest.raises(InputError, match="varies along bins, which gives neither depths nor names"):
+        open_field(path)
+    heights = ("HEIGHT_ABOVE_SENSOR", [10.0, 70.0], {"axis": "Z", "positive": "up", "units": "m"})
+    data.rename(bins="HEIGHT_ABOVE_SENSOR").assign_coords(HEIGHT_ABOVE_SENSOR=heights).to_netcdf(path)
+    assert (open_field(path, depth=20) == 0.4).all()
+
+
+def test_a_measured_depth_is_no_string_of_instruments_and_z_may_be_a_station(saved):
+    table = pd.DataFrame({"depth": [95.2, 95.9, 96.1, 96.4], "temp": TEMP}).rename_axis("time")
+    assert open_field(saved(table.to_csv())).depth == 96
+    assert list(as_table(saved(table.to_csv()))) == ["depth", "temp"]
+    assert open_field(saved(table.set_axis(["Z", "Y"], axis=1).to_csv())).station.values.tolist() == [
+        "Z",
+        "Y",
+    ]

@@ -71,9 +71,10 @@ def open_field(
     box = None if region is None else select.parse_region(region)
     span = None if time is None else select.parse_span(time)
     one_level = depth is not None and not (isinstance(depth, str) and depth == "all")
-    if text_format(files[0]) or (
+    are_moorings = bool(text_format(files[0])) or (
         not files[0].is_dir() and holds_moorings(files[0], len(files) > 1, one_level)
-    ):
+    )
+    if are_moorings:
         with naming(source):
             fields = [open_stations(paths, name, depth, stations is not None) for name in names]
     elif odd := [file for file in files if is_table(file)]:
@@ -107,7 +108,7 @@ def open_field(
                     f"it states its units as {field.attrs['units']}, not {units}; leave units out"
                 )
             field = field.assign_attrs(units=units)
-        field = clean_values(field)
+        field = field if are_moorings else clean_values(field)  # each of those was judged alone
         field.encoding = dict(provenance)
         return field
 

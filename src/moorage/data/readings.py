@@ -1,6 +1,7 @@
 """The one reader of readings: mooring files, a DataFrame or xarray's objects, as series or as a table."""
 
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import xarray as xr
 from moorage.data.moorings import cf, read_pieces
 from moorage.data.moorings.netcdf import Contents
 from moorage.data.request import Request, Var
-from moorage.data.series import Series, as_frame, join
+from moorage.data.series import Series, as_frame
+from moorage.data.series.joining import join
 from moorage.data.tables.stated_error import errors_by_column
 from moorage.errors import InputError
 from moorage.field.axes import find_time_dim, is_station_name, is_time_name, lat_lon_names
@@ -42,6 +44,7 @@ def are_paths(readings: Any) -> bool:
 
 def read_series(readings: Any, request: Request) -> list[Series]:
     """A series for each instrument. The columns of one table keep the order of its rows."""
+    readings = list(readings) if isinstance(readings, Iterator) else readings  # as Path.glob gives them
     if are_paths(readings):
         pieces = read_pieces(readings, request)
         one_table = all(

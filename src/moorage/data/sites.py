@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ def read_sites(paths: Paths) -> pd.DataFrame:
 
     paths: a CSV that lists the sites; or moorings' own files, as a file, a folder, a glob or a list.
     """
+    paths = list(paths) if isinstance(paths, Iterator) else paths
     files = find_files(paths, moorings=True)
     if len(files) > 1 or text_format(path := files[0]) != "table":
         return _of_moorings(paths)

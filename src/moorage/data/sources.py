@@ -24,12 +24,14 @@ _NOTES = re.compile(r"read_?me|licen[cs]e|acknowledge?ment", re.IGNORECASE)
 _TEXT_FORMATS = {
     "NDBC": re.compile(rb"\A#? *YY(YY)? +MM +DD "),
     "PMEL": re.compile(rb"(?ms)^ *Location: +[\d.]+ *[NS] .*^ *YYYYMMDD "),
-    "HOBO": re.compile(rb'\A"?(Plot Title:|Serial Number:)|LGR S/N|\A"?#"?,"?Date[- ]Time'),
+    "HOBO": re.compile(rb'\A"?Plot Title:|LGR S/N|Date Time(,| -) GMT|\A"?#"?,"?Date-Time \('),
 }
 # Formats that are not read, by their first bytes, with the way to convert them.
 _OTHER_FORMATS = {
     rb"\*\s*Sea-?Bird": "a Sea-Bird file (.cnv, .asc or .hex); convert it to CF NetCDF or CSV, as the Python "
     "packages seabirdscientific, pycnv and ctd can",
+    rb"\*GLOBAL\*,": "ERDDAP's NCCSV; ask ERDDAP for .csv or .ncCF",
+    rb"//<(Creator|Version|Encoding)": "an Ocean Data View spreadsheet; export it as NetCDF or CSV",
     rb"GRIB": "GRIB; convert it with `cdo -f nc copy`",
     rb"MATLAB \d": "a MATLAB file; write it as NetCDF or CSV",
     rb"SQLite format": "an SQLite database, as RBR's .rsk files are; export it as CSV",
@@ -95,9 +97,16 @@ def text_format(path: Path) -> str | None:
     if named := next((name for name, pattern in _TEXT_FORMATS.items() if pattern.search(start)), None):
         return named
     for pattern, advice in _OTHER_FORMATS.items():
-        if re.match(pattern, start) and (b"\0" in start or not is_table(path) or start.startswith(b"*")):
+        # A table's first heading may start as a binary format does.
+        if re.match(pattern, start) and (b"\0" in start or not is_table(path) or not start[:1].isalpha()):
             raise InputError(f"{path} is in a format that moorage does not read: it is {advice}")
-    return None if path.suffix.lower() in _NETCDF_SUFFIXES else "table"
+    if path.suffix.lower() in _NETCDF_SUFFIXES:
+        return None
+    if b"\0" in start and _suffix(path) not in _TEXT_SUFFIXES:
+        raise InputError(
+            f"{path} is in a binary format that moorage does not read; convert it to NetCDF or CSV"
+        )
+    return "table"
 
 
 def _suffix(path: Path) -> str:

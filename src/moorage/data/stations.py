@@ -8,14 +8,8 @@ import xarray as xr
 
 from moorage.data.moorings import list_names, read_moorings
 from moorage.data.request import Request
-from moorage.data.series import (
-    Series,
-    by_station,
-    in_common_units,
-    instrument_at,
-    side_by_side,
-    with_gaps_for_fills,
-)
+from moorage.data.series import Series, by_station, side_by_side, with_gaps_for_fills
+from moorage.data.series.joining import in_common_units, instrument_at
 from moorage.data.sites import read_sites
 from moorage.data.sources import PathLike, Paths
 from moorage.data.tables.values import NO_NUMBERS

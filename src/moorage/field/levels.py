@@ -30,6 +30,7 @@ def in_metres(values: np.ndarray, name: Hashable, attrs: Mapping[str, Any]) -> n
     positive = str(attrs.get("positive", "")).lower()
     is_height = {str(name).lower(), attrs.get("standard_name")} & {"altitude", "height"}
     counts_down = (values < -SURFACE_METRES).any() and not (values > 0).any()
+    counts_down |= name == "z" and not positive and (values < 0).any()  # as ERDDAP's tables have it
     return 0.0 - values if positive == "up" or (positive != "down" and is_height) or counts_down else values
 
 

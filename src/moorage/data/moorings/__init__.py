@@ -1,15 +1,18 @@
 """The one way in for moorings: a file, a folder, a glob or a list, in any format that is read."""
 
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from moorage.data.moorings import cf, hobo, ndbc, pmel
 from moorage.data.request import LacksVariableError, Request
-from moorage.data.series import Series, join
+from moorage.data.series import Series
+from moorage.data.series.joining import join
 from moorage.data.sources import Paths, find_files, naming, text_format
 from moorage.data.tables import read_stations
 from moorage.errors import InputError
+from moorage.field.clock import has_dates
 from moorage.progress import track
 
 _READERS: dict[str | None, Callable[[Path, Request], list[Series]]] = {
@@ -28,21 +31,28 @@ def read_moorings(paths: Paths, request: Request | None = None) -> list[Series]:
 
 def read_pieces(paths: Paths, request: Request) -> list[Series]:
     """Each file's series, before they are joined. Files that lack the variable are skipped and named."""
-    named, files = set(find_files(paths)), find_files(paths, moorings=True)
+    kinds = {file: text_format(file) for file in find_files(paths, moorings=True)}
+    # A table that shares a folder with an archive's files may be a list of sites, or somebody's notes.
+    given = {Path(name) for name in ([paths] if isinstance(paths, str | os.PathLike) else paths)}
+    is_archive = any(kind != "table" for kind in kinds.values())
     pieces: list[Series] = []
     skipped: dict[Path, InputError] = {}
-    for file in track(files, "Reading moorings"):
-        kind = text_format(file)
+    for file, kind in track(kinds.items(), "Reading moorings"):
+        is_doubtful = is_archive and kind == "table" and file not in given
         try:
             with naming(file):
-                pieces += [piece for piece in _READERS[kind](file, request) if len(piece.times)]
+                found = [piece for piece in _READERS[kind](file, request) if len(piece.times)]
+                if is_doubtful and not all(piece.station and has_dates(piece.times) for piece in found):
+                    raise InputError("it holds no dated readings")
+            pieces += found
         except InputError as error:
-            # A table beside a folder's NetCDF files may be a list of sites, or somebody's notes.
-            if not isinstance(error, LacksVariableError) and (file in named or kind != "table"):
+            if not isinstance(error, LacksVariableError) and not is_doubtful:
                 raise
             skipped[file] = error
     if not pieces:
-        raise next(iter(skipped.values()), InputError(f"{files[0]} holds no readings; export it again"))
+        raise next(
+            iter(skipped.values()), InputError(f"{next(iter(kinds))} holds no readings; export it again")
+        )
     if skipped:
         names, cause = list_names([file.name for file in skipped]), next(iter(skipped.values()))
         warnings.warn(f"skipped {names}, for lack of the wanted readings ({cause})", stacklevel=2)

@@ -17,49 +17,61 @@ import pandas as pd
 
 from moorage.data.flags import Limits, flags_of, numbers
 from moorage.data.moorings.netcdf import Contents, open_contents
+from moorage.data.moorings.roles import (
+    depth_names,
+    label_names,
+    measured_names,
+    place_in_attributes,
+    position_name,
+    station_names,
+    time_name,
+)
 from moorage.data.request import Request
-from moorage.data.series import Series, split_rows
+from moorage.data.series import Series
+from moorage.data.series.rows import split_rows
 from moorage.errors import InputError
-from moorage.field.axes import is_depth, is_station_name, is_time_name, position_evidence
+from moorage.field.axes import is_depth
 from moorage.field.levels import in_metres
-from moorage.field.names import PMEL_COMPANION, position_id
+from moorage.field.names import position_id
 from moorage.field.prepare import read_dates
 from moorage.field.times import is_julian_day
-from moorage.field.units import quantity, same_units
+from moorage.field.units import quantity
 
 MOST_STATIONS = 2000  # a file of more stations than this on one time axis stays on disk, as a grid does
 _NAME_ATTRS = ("platform_code", "site_code", "station_id", "station_name", "station", "wmo_platform_code")
-_HELPER = re.compile(r".*(_qc|_quality_control|_count|_flags?|_code|_id|_index)|.*(_qc_|bnds|bounds).*", re.I)
-_DEPTH = re.compile(r"(nominal|sensor|instr(ument)?)_?depth|altitude|height|alt|dep[a-z]*", re.IGNORECASE)
+_BINS = "HEIGHT_ABOVE_SENSOR"
 _KEPT_ATTRS = ("units", "standard_name", "long_name")
 
 
 def holds_moorings(path: Path, several: bool, depth_asked: bool) -> bool:
-    """Whether a NetCDF file is a mooring's, or holds series that no grid can, by its header alone."""
+    """Whether a NetCDF file is one mooring's, or holds series that fit no grid, by its header alone.
+
+    several: whether it is one of several files, which may then hold different stations.
+    """
     with open_contents(path) as file:
-        time, is_series = _time_name(file), "timeseries" in str(file.attrs.get("featureType")).lower()
+        time, is_series = time_name(file), "timeseries" in str(file.attrs.get("featureType")).lower()
         if time is None or file.parents:
             return time is not None
-        dims, measured = file.dims(time), _measured(file, time)
-        if len(dims) > 1 or not measured:
+        measured = measured_names(file, time)
+        if len(file.dims(time)) > 1 or not measured:
             return is_series
-        spread = max(
-            sum(file.sizes[dim] > 1 for dim in file.dims(name) if dim not in dims) for name in measured
+        maps = [name for name in file.variables if file.is_numeric(name) and len(file.dims(name)) > 1]
+        wide = {dim for dim, size in file.sizes.items() if size > 1} - {*file.dims(time)}
+        spans = [wide.intersection(file.dims(name)) for name in measured]
+        lat, lon = (position_name(file, axis, {}) for axis in ("latitude", "longitude"))
+        if lat is None or lon is None:  # then levels may be the sites, as in planning a string of thermistors
+            return all((depth_asked or is_series) and is_depth(dim, None) for dim in set().union(*spans))
+        along = (
+            wide
+            & {*file.dims(lat), *file.dims(lon)}
+            & {d for name in measured + maps for d in file.dims(name)}
         )
-        lat, lon = (_position_name(file, axis, {}) for axis in ("latitude", "longitude"))
-        if lat is None or lon is None:
-            others = {dim for name in measured for dim in file.dims(name) if file.sizes[dim] > 1} - {*dims}
-            one_place = all(is_depth(dim, None) for dim in others) and not (others and not depth_asked)
-            return (one_place and all(len(file.dims(name)) <= 2 for name in measured)) or (
-                is_series and not others
-            )
-        used = {dim for name in measured for dim in file.dims(name)}
-        along = ({*file.dims(lat), *file.dims(lon)} & used) - {*dims}
-        places = prod(file.sizes[dim] for dim in along)
-        if places == 1:
-            return spread <= 1 or is_series
-        own_depths = any(set(file.dims(name)) == along for name in _depth_names(file))
-        return is_series and places <= MOST_STATIONS and (several or own_depths)
+        if not along:
+            return is_series or max(map(len, spans)) <= 1
+        own_depths = any(wide.intersection(file.dims(name)) == along for name in depth_names(file))
+        return (
+            is_series and prod(file.sizes[dim] for dim in along) <= MOST_STATIONS and (several or own_depths)
+        )
 
 
 def read_file(path: Path, request: Request) -> list[Series]:
@@ -71,9 +83,9 @@ def read_contents(file: Contents, request: Request, fallback_name: str, source: 
     """A series for each wanted variable at each station and depth."""
     if re.match("trajectory|swath", str(file.attrs.get("featureType")), re.IGNORECASE):
         raise InputError("it holds a trajectory, and moorage needs places that stay fixed")
-    if (time := _time_name(file)) is None:
+    if (time := time_name(file)) is None:
         raise InputError("it has no time axis; name one 'time'")
-    names = _measured(file, time) + [name for name in request.names.values() if name in file.variables]
+    names = measured_names(file, time) + [name for name in request.names.values() if name in file.variables]
     offered = {
         name: {k: str(v) for k, v in file.variables[name].items() if k in _KEPT_ATTRS} for name in names
     }
@@ -91,7 +103,7 @@ class _Layout:
 
     def __init__(self, file: Contents, name: str, time: str) -> None:
         self.file, dims = file, file.dims(name)
-        placed = {dim for other in _label_names(file) for dim in file.dims(other)}
+        placed = {dim for other in label_names(file) for dim in file.dims(other)}
         timed = [dim for dim in dims if dim in file.parents] or [d for d in file.dims(time) if d in dims]
         if not timed:
             raise InputError(f"{name} does not vary in time; choose another variable")
@@ -138,19 +150,14 @@ def _series(file: Contents, name: str, time: str, blank: Series) -> list[Series]
     values, condemned = layout.read(name), layout.condemned(name) | layout.condemned(time)
     values = values.astype(np.result_type(values, np.float32), copy=False)
     if limits := Limits.of(file.variables[name], file.dtype(name)):
-        values = np.where(
-            condemned, values, limits.apply(np.where(condemned, np.float32(np.nan), values), name)
-        )
+        unflagged = np.where(condemned, np.float32(np.nan), values)  # a logger on deck shows no stale range
+        values = np.where(condemned, values, limits.apply(unflagged, name))
     stamps, labels = layout.read(time), _labels(layout, name)
     if is_julian_day(file.variables[time]) and "time2" in file.variables:
         stamps = stamps + layout.read("time2") / 86_400_000
     if "station" not in labels and "lat" in labels and _count_places(labels) > 1 and not blank.named:
         labels["station"] = _position_ids(labels)
-    if (
-        values.shape[1] > 1
-        and not labels.keys() & {"station", "depth"}
-        and not ("lat" in labels and _count_places(labels) > 1)
-    ):
+    if values.shape[1] > 1 and not any(map(_tells_columns_apart, labels.values())):
         raise InputError(
             f"{name} varies along {', '.join(layout.dims[1:])}, which gives neither depths nor names; "
             "label it, or pick along it with xarray"
@@ -166,6 +173,10 @@ def _series(file: Contents, name: str, time: str, blank: Series) -> list[Series]
         if len(times):
             found += split_rows(series.without(condemned[rows, column]), **own)
     return found
+
+
+def _tells_columns_apart(label: np.ndarray) -> bool:
+    return bool(((label != label[:, :1]) & ~(pd.isna(label) & pd.isna(label[:, :1]))).any())
 
 
 def _times(layout: _Layout, time: str, stamps: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray | None]:
@@ -184,44 +195,55 @@ def _times(layout: _Layout, time: str, stamps: np.ndarray) -> tuple[Any, np.ndar
 def _dates(stamps: np.ndarray, attrs: Any) -> np.ndarray:
     """Days that are stored as floats miss their seconds by a hair, and instruments would share no times."""
     dates = read_dates(stamps, attrs)
-    if dates.dtype.kind != "M" or stamps.dtype.kind != "f":
+    if dates.dtype != "datetime64[ns]" or stamps.dtype.kind != "f":
         return dates
-    ticks = dates.astype("datetime64[ns]").view(np.int64)
+    ticks = dates.view(np.int64)
     seconds = (ticks + 500_000_000) // 1_000_000_000 * 1_000_000_000
     return np.where(np.abs(ticks - seconds) < 5_000_000, seconds, ticks).view("datetime64[ns]")
 
 
 def _labels(layout: _Layout, name: str) -> dict[str, np.ndarray]:
-    file, labels = layout.file, {}
-    attrs = file.variables[name]
-    lat, lon = (_position_name(file, axis, attrs) for axis in ("latitude", "longitude"))
-    if lat and lon and all(_fits(layout, axis) for axis in (lat, lon)):
-        spread = {dim for axis in (lat, lon) for dim in file.dims(axis) if file.sizes[dim] > 1} & {
-            *layout.dims[1:]
-        }
-        if len(spread) > 1:
-            raise InputError(
-                "it is a gridded field, and not moorings; open it apart, or sample it with a design"
-            )
-        labels["lat"], labels["lon"] = np.broadcast_arrays(
-            _decimal(layout.read(lat)), _decimal(layout.read(lon))
-        )
-    elif place := _place_in_attributes(file):
-        labels["lat"], labels["lon"] = (layout.spread(np.array(degrees), ()) for degrees in place)
-    own = str(attrs.get("coordinates", "")).split()
-    if depths := [other for other in _depth_names(file) if other != name and layout.reaches(other)]:
-        best = max(depths, key=lambda other: _depth_rank(layout, other, own))
-        depth = in_metres(_decimal(layout.read(best)), best, file.variables[best])
-        labels["depth"] = np.where(layout.condemned(best), np.nan, depth)
-    elif (stated := numbers(attrs.get("sensor_depth", file.attrs.get("instrument_nominal_depth")))).size == 1:
-        labels["depth"] = layout.spread(stated[0], ())
-    for other in _label_names(file, layout.dims[1:]):
-        if layout.reaches(other) and (names := _names(file, other)) is not None:
+    """What `split_rows` needs to know of each value, as far as the file says."""
+    file, labels = layout.file, _positions(layout, name)
+    if (depth := _depths(layout, name)) is not None:
+        labels["depth"] = depth
+    for other in label_names(file, layout.dims[1:]):
+        if layout.reaches(other) and (names := station_names(file, other)) is not None:
             labels["station"] = layout.spread(names, file.dims(other))
             break
     if layout.instances:
         labels["instrument"] = layout.spread(list(layout.instances.values())[-1], (layout.sample,))
     return labels
+
+
+def _positions(layout: _Layout, name: str) -> dict[str, np.ndarray]:
+    file = layout.file
+    lat, lon = (position_name(file, axis, file.variables[name]) for axis in ("latitude", "longitude"))
+    if lat and lon and _fits(layout, lat) and _fits(layout, lon):
+        along = {*file.dims(lat), *file.dims(lon)}.intersection(layout.dims[1:])
+        if sum(file.sizes[dim] > 1 for dim in along) > 1:
+            raise InputError(
+                "it is a gridded field, and not moorings; open it apart, or sample it with a design"
+            )
+        degrees = list(np.broadcast_arrays(_decimal(layout.read(lat)), _decimal(layout.read(lon))))
+    else:
+        degrees = [layout.spread(np.array(stated), ()) for stated in place_in_attributes(file) or ()]
+    return dict(zip(("lat", "lon"), degrees, strict=False))
+
+
+def _depths(layout: _Layout, name: str) -> np.ndarray | None:
+    file, attrs = layout.file, layout.file.variables[name]
+    own = str(attrs.get("coordinates", "")).split()
+    if found := [other for other in depth_names(file) if other != name and layout.reaches(other)]:
+        best = max(found, key=lambda other: _depth_rank(layout, other, own))
+        depth = in_metres(_decimal(layout.read(best)), best, file.variables[best])
+        depth = np.where(layout.condemned(best), np.nan, depth)
+    elif (stated := numbers(attrs.get("sensor_depth", file.attrs.get("instrument_nominal_depth")))).size == 1:
+        depth = layout.spread(stated[0], ())
+    else:
+        return None
+    # IMOS gives a current profiler's bins as heights above it.
+    return depth - layout.read(_BINS) if _BINS in layout.dims and _BINS in file.variables else depth
 
 
 def _fits(layout: _Layout, name: str) -> bool:
@@ -249,107 +271,9 @@ def _position_ids(labels: dict[str, np.ndarray]) -> np.ndarray:
     return ids[index].reshape(labels["lat"].shape)
 
 
-def _time_name(file: Contents) -> str | None:
-    def rank(name: str) -> tuple[bool, ...]:
-        attrs = file.variables[name]
-        dated = (
-            file.holds_dates(name)
-            or is_julian_day(attrs)
-            or bool(re.search(r" since \d+-", str(attrs.get("units"))))
-        )
-        labelled = attrs.get("axis") == "T" or attrs.get("standard_name") == "time"
-        return dated, name.lower() == "time", labelled, is_time_name(name) and file.dims(name) == (name,)
-
-    ranks = {name: rank(name) for name in file.variables if file.dims(name) and not _HELPER.fullmatch(name)}
-    return max((name for name in ranks if any(ranks[name])), key=ranks.__getitem__, default=None)
-
-
-def _measured(file: Contents, time: str) -> list[str]:
-    """The variables that vary in time, but for those that only label or qualify another."""
-    along = {*file.dims(time)[-1:], *file.parents}
-    labels = {time, *_depth_names(file, pressure=False), *_label_names(file)}
-    for attrs in file.variables.values():
-        labels.update(
-            str(attrs.get("ancillary_variables", "")).replace(",", " ").split(), [str(attrs.get("bounds"))]
-        )
-    return [
-        name
-        for name, attrs in file.variables.items()
-        if name not in labels
-        and file.is_numeric(name)
-        and (along & set(file.dims(name)) or set(file.dims(time)) <= set(file.dims(name)))
-        and not (_HELPER.fullmatch(name) or PMEL_COMPANION.fullmatch(name) or is_time_name(name))
-        and not attrs.keys() & {"instance_dimension", "sample_dimension"}
-        and ("flag_meanings" not in attrs or quantity(attrs.get("units")))
-        and not any(position_evidence(name, attrs, axis) for axis in ("latitude", "longitude"))
-    ]
-
-
-def _position_name(file: Contents, axis: str, attrs: Any) -> str | None:
-    """A nominal position beats the one measured at each time."""
-    own = str(attrs.get("coordinates", "")).split()
-    ranked = [
-        (name in own, evidence, -prod(file.sizes[dim] for dim in file.dims(name)), name)
-        for name, about in file.variables.items()
-        if file.is_numeric(name) and (evidence := position_evidence(name, about, axis))
-    ]
-    return max(ranked)[-1] if ranked else None
-
-
-def _place_in_attributes(file: Contents) -> tuple[float, float] | None:
-    ends = []
-    for short, whole in (("lat", "latitude"), ("lon", "longitude")):
-        keys = [whole] if whole in file.attrs else [f"geospatial_{short}_min", f"geospatial_{short}_max"]
-        try:
-            ends.append([float(file.attrs[key]) for key in keys])
-        except (KeyError, ValueError, TypeError):
-            return None
-    return (float(np.mean(ends[0])), float(np.mean(ends[1]))) if max(map(np.ptp, ends)) < 0.2 else None
-
-
-def _depth_names(file: Contents, pressure: bool = True) -> list[str]:
-    def is_vertical(name: str, attrs: Any) -> bool:
-        units, standard_name = attrs.get("units"), str(attrs.get("standard_name", ""))
-        if _HELPER.fullmatch(name) or re.search(
-            "floor|bottom|water_depth|bathy", f"{name} {standard_name}".lower()
-        ):
-            return False
-        if quantity(units) == "pressure":
-            is_sea_pressure = same_units(units, "dbar") and name.lower().startswith("pre")
-            return is_sea_pressure and (pressure or file.dims(name) == (name,))
-        labelled = attrs.get("axis") == "Z" or standard_name in ("depth", "altitude", "height")
-        named = name.lower() == "z" or _DEPTH.fullmatch(name)
-        return bool(labelled or (named and (units is None or quantity(units) == "length")))
-
-    return [
-        name for name, attrs in file.variables.items() if file.is_numeric(name) and is_vertical(name, attrs)
-    ]
-
-
 def _depth_rank(layout: _Layout, name: str, own: list[str]) -> tuple:
     """The variable's own levels first; then a nominal depth, a measured one, and a pressure."""
     dims, attrs = layout.file.dims(name), layout.file.variables[name]
     levels = sum(dim in layout.dims[1:] and layout.file.sizes[dim] > 1 for dim in dims)
     is_length = quantity(attrs.get("units")) != "pressure"
     return levels, is_length, layout.sample not in dims, name in own, dims == (name,) and name in layout.dims
-
-
-def _label_names(file: Contents, column_dims: tuple[str, ...] = ()) -> list[str]:
-    """The variables that may name stations, best first."""
-    declared = [name for name, attrs in file.variables.items() if attrs.get("cf_role") == "timeseries_id"]
-    texts = [dim for dim in column_dims if dim in file.variables and not file.is_numeric(dim)]
-    return declared + texts + [name for name in file.variables if is_station_name(name)]
-
-
-def _names(file: Contents, name: str) -> np.ndarray | None:
-    """As text; None if they only count the stations, as IMOS's TIMESERIES = 1 does."""
-    labels = file.read(name)
-    if labels.dtype.kind in "fiu":
-        if np.isnan(labels).any() or set(labels.ravel().tolist()) <= set(range(len(np.unique(labels)) + 1)):
-            return (
-                labels.astype(int).astype(str).astype(object)
-                if labels.size > len(np.unique(labels))
-                else None
-            )
-        return labels.astype(np.int64).astype(str).astype(object)
-    return labels if any(str(label).strip() for label in labels.flat) else None

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from moorage.data.request import Request
-from moorage.data.series import Series, averaged_repeats, split_rows
+from moorage.data.series import Series
+from moorage.data.series.joining import averaged_repeats
+from moorage.data.series.rows import split_rows
 from moorage.data.tables import cells
 from moorage.errors import InputError
 from moorage.field.times import from_parts

@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from moorage.data.request import Request
-from moorage.data.series import Series, as_frame, join, with_gaps_for_fills
+from moorage.data.series import Series, as_frame, with_gaps_for_fills
+from moorage.data.series.joining import join
 from moorage.data.sources import PathLike, naming
 from moorage.data.tables import cells
 from moorage.data.tables.heading import Heading, find_heading

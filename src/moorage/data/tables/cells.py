@@ -17,6 +17,7 @@ from moorage.field.names import plain_text as plain_text
 MISSING = ["", "-", "--", "---", "–", "—", "?", ".", "na", "n/a", "nan", "-nan", "nd", "n.a.", "null", "none"]
 MISSING += ["missing", "mm", "<na>", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 _SAMPLE_LINES = 300
+_SMALL_BYTES = 2**27  # any machine has the memory for a table of this size
 _BYTES_A_BYTE = 10  # of memory, to read a table
 
 
@@ -26,14 +27,16 @@ def csv_safe(text: str) -> str:
 
 
 def read_text(path: Path) -> str:
-    if (size := path.stat().st_size) > 2**27:
+    content = read_bytes(path, _SMALL_BYTES)
+    if len(content) == _SMALL_BYTES:
         import psutil
 
-        if _BYTES_A_BYTE * size > psutil.virtual_memory().available:
+        limit = psutil.virtual_memory().available // _BYTES_A_BYTE
+        if path.stat().st_size >= limit or len(content := read_bytes(path, limit)) == limit:
             raise InputError(
-                f"{path} is {size / 1e9:.2g} GB, too large a table for this memory; convert it to NetCDF"
+                f"{path} is over {limit / 1e9:.2g} GB, too large a table for this memory; convert it to NetCDF"
             )
-    text = io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig", "replace").read()
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
     if "\0" in text[:4096] or text.startswith("PK\x03\x04"):
         raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'")
     if re.match(r"\s*<(!doctype|html|head|body|\?xml)", text[:200], re.IGNORECASE):

@@ -10,7 +10,8 @@ import pandas as pd
 
 from moorage.data.flags import flags_of
 from moorage.data.request import Request
-from moorage.data.series import Series, split_rows
+from moorage.data.series import Series
+from moorage.data.series.rows import split_rows
 from moorage.data.tables.heading import ends_in_letter, position_axis
 from moorage.data.tables.stated_error import errors_by_column
 from moorage.data.tables.values import Table
@@ -31,25 +32,50 @@ def series_of(table: Table, path: Path, request: Request) -> list[Series]:
     blank = Series("", table.times, gaps, typed=True, time_name=table.time_name, source=str(path))
     if not table.columns:
         return [blank]
-    axes = {position_axis(heading): heading for heading in table.columns}
-    labels = {axis: axes[axis] for axis in ("lat", "lon")} if {"lat", "lon"} <= axes.keys() else {}
-    stations, repeats = table.stations, pd.Index(table.times).has_duplicates
-    if stations is not None:
-        count = len(set(stations))
-        if not (repeats or 1 < count < len(stations) or (count == 1 and (labels or len(table.columns) == 1))):
-            stations = None  # they number the rows, or name the whole network
-    depth = next(
-        (heading for heading in table.columns if _DEPTH.fullmatch(_name_and_units(heading)[0])), None
-    )
-    asked = depth and _name_and_units(depth)[0] in request.names.values()
-    if depth and not asked and len(table.columns) > len(labels) + 1:
-        labels["depth"] = depth
-    if stations is None and not labels and not _holds_variables(list(table.columns), request):
+    stations, labels = _stations(table), _labels(table, request)
+    if stations is None and request.otherwise == "all" and not request.keys and not _repeats(table):
+        readings = {
+            h: values
+            for h, values in table.columns.items()
+            if h not in (labels.get("lat"), labels.get("lon"))
+        }
+        return _a_column_a_station(replace(table, columns=readings), blank, request) or [blank]
+    others = [heading for heading in table.columns if heading not in labels.values()]
+    by_depth = "depth" in labels and _repeats(table)
+    if stations is None and "lat" not in labels and not by_depth and not _holds_variables(others, request):
         return _a_column_a_station(table, blank, request)
     # "Egg_Island_-_Daily_Temperature.csv" is Egg_Island's.
     name = re.split(r"[_ ]-[_ ]", Path(path.name.removesuffix(".gz")).stem)[0]
     blank = replace(blank, station=name, named=False, typed=stations is not None and "lat" not in labels)
     return _a_column_a_variable(replace(table, stations=stations), labels, blank, request)
+
+
+def _repeats(table: Table) -> bool:
+    return pd.Index(table.times).has_duplicates
+
+
+def _stations(table: Table) -> np.ndarray | None:
+    """Each row's station, unless the labels only number the rows, or name a whole network."""
+    if table.stations is None:
+        return None
+    count, placed = len(set(table.stations)), any(map(position_axis, table.columns))
+    is_one_station = count == 1 and (placed or len(table.columns) == 1)
+    return table.stations if is_one_station or 1 < count < len(table.times) or _repeats(table) else None
+
+
+def _labels(table: Table, request: Request) -> dict[str, str]:
+    """The headings of the columns that may give each row's "lat", "lon" and "depth"."""
+    axes = {position_axis(heading): heading for heading in table.columns}
+    labels = {axis: axes[axis] for axis in ("lat", "lon")} if {"lat", "lon"} <= axes.keys() else {}
+    for heading in table.columns:
+        name = _name_and_units(heading)[0]
+        if (
+            _DEPTH.fullmatch(name)
+            and name not in request.names.values()
+            and len(table.columns) > len(labels) + 1
+        ):
+            return labels | {"depth": heading}
+    return labels
 
 
 def _holds_variables(headings: list[str], request: Request) -> bool:

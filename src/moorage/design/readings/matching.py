@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from moorage.data.moorings import list_names
-from moorage.data.series import SAME_SPOT_KM, Series, by_station, instrument_at, km_between
+from moorage.data.series import SAME_SPOT_KM, Series, by_station, km_between
+from moorage.data.series.joining import instrument_at
 from moorage.errors import InputError
 from moorage.field.area import distance_km, unit_vectors
 from moorage.field.grid import Grid
@@ -69,7 +70,7 @@ class Channels:
                 table["spread"].to_numpy(float),
                 list(table.groupby("variable").indices.values()),
                 design.sensors[["lat", "lon"]].assign(site=sites),
-                getattr(design, "removed", design.sensors[:0]),
+                design.removed,
                 grid,
             )
         return _CHANNELS[design]
