@@ -9,7 +9,14 @@ from simulated_ocean import ocean
 import moorage
 from moorage import InputError
 from moorage.data.tables import write_table
-from moorage.design.spans import align_readings
+from moorage.design.readings import read_readings
+from moorage.design.spans import spans_of
+
+
+def align_readings(design, readings, units=None):
+    """The values and times that a method without an error model is given."""
+    spans = spans_of(design, read_readings(design, readings, units=units), None)
+    return spans.values, spans.times
 
 
 @pytest.fixture
@@ -89,7 +96,7 @@ def test_stated_units_are_converted(design, table, saved):
         (lambda t: t + np.array([273.15, 0, 0, 0, 0]), r"readings of .* look like kelvin"),
         (lambda t: pd.concat([t[:20], t[20:] + 273.15]), "row 21 .* look like kelvin"),
         (lambda t: t * 1.8 + 32, "look like degrees Fahrenheit"),
-        (lambda t: t * 100, "units may differ"),
+        (lambda t: t * 100, "look like hundredths"),
     ],
 )
 def test_unstated_units_are_an_error(design, table, change, message):

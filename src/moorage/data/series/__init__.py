@@ -1,7 +1,6 @@
 """One instrument's readings, which every format of moorings is read into, and several side by side."""
 
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,10 +10,8 @@ import pandas as pd
 from moorage.errors import InputError
 from moorage.field.area import distance_km, unit_vectors
 from moorage.field.fills import without_fills
-from moorage.field.levels import SAME_DEPTH_METRES, SURFACE_METRES, stands_for
-from moorage.field.names import loose, position_id
-from moorage.field.times import list_times, time_order
-from moorage.field.units import in_scale_of, stated_units, typical_value
+from moorage.field.times import time_order
+from moorage.field.units import stated_units
 
 SAME_SPOT_KM = 0.1  # positions as close as this differ only by rounding
 WATCH_CIRCLE_KM = 25.0  # how far a named mooring may swing, or be laid from its last anchor

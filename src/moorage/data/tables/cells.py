@@ -34,7 +34,7 @@ def read_text(path: Path) -> str:
         limit = psutil.virtual_memory().available // _BYTES_A_BYTE
         if path.stat().st_size >= limit or len(content := read_bytes(path, limit)) == limit:
             raise InputError(
-                f"{path} is over {limit / 1e9:.2g} GB, too large a table for this memory; convert it to NetCDF"
+                f"{path} is over {limit / 1e9:.2g} GB, too large for this memory; convert it to NetCDF"
             )
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
     if "\0" in text[:4096] or text.startswith("PK\x03\x04"):
