@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from moorage.design.design import Design
 
-SEASONS_DRAWN = 12  # snapshots through one year, whose mean is the typical field
+SEASONS_DRAWN = 2  # half a year apart, so that their mean has no yearly cycle
 BACKDROP = 0.65  # the strength of its colours, behind the sensors' names
 MOST_ROWS = 20  # of the sensors' table in a notebook
 
