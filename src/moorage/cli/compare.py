@@ -8,6 +8,7 @@ from pathlib import Path
 
 from moorage.cli import options, values
 from moorage.cli.manners import Commands, add_command, add_force, check_outputs
+from moorage.cli.use import add_index_option, indices_of, one_or_all
 from moorage.errors import InputError
 from moorage.report import comparison_files
 
@@ -31,6 +32,7 @@ def add_commands(commands: Commands) -> None:
     compare.add_argument(
         "--readings", nargs="+", metavar="FILE", help="real ones, in place of samples of the field"
     )
+    add_index_option(compare)
     text = "the folder for scores.csv, maps.nc and report.html (default: %(default)s)"
     compare.add_argument("--out", type=Path, default=Path("comparison"), metavar="DIR", help=text)
     add_force(compare)
@@ -53,10 +55,9 @@ def run_compare(args: Namespace) -> None:
         comparison_files(args.out), [*paths.values(), *files, args.mask, *(args.readings or ())], args.force
     )
     designs = {name: load(path) for name, path in paths.items()}
-    readings = args.readings[0] if len(args.readings or ()) == 1 else args.readings
     with options.scheduler_of(args):
         field = open_later(next(iter(designs.values())), files, **options.selection_of(args))
-        table = write_comparison(designs, field, args.out, readings)
+        table = write_comparison(designs, field, args.out, one_or_all(args.readings), indices_of(args))
     print(table.drop(columns="in_training").to_string(float_format="{:.4g}".format, na_rep="-"))
     print(f"Wrote {', '.join(path.name for path in comparison_files(args.out))} to {args.out}")
 
