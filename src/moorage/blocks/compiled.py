@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 PACKAGE = Path(__file__).parents[1]
 OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "no_cfunc_wrapper": True,  # nothing calls a kernel from C, and the wrapper takes time to compile
     "error_model": "numpy",
     # Sums may be reordered, which lets them be vectorised. NaN and infinity keep their meaning.
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},

@@ -14,7 +14,7 @@ from moorage.cleaning import rows
 from moorage.cleaning.chain import TINY
 from moorage.cleaning.episodes import Limits, false_episodes, many_cells_fail
 from moorage.cleaning.fit import Fit, fit_block
-from moorage.cleaning.learn import learn_to_fill, learn_to_judge
+from moorage.cleaning.learn import LEAST_RATE, learn_to_fill, learn_to_judge
 from moorage.cleaning.model import Model
 from moorage.cleaning.patches import find_patches, has_patches
 from moorage.cleaning.scatter import Outliers
@@ -23,7 +23,7 @@ from moorage.cleaning.survey import NO_PLACEHOLDER, find_false_snapshots, find_p
 from moorage.linalg.quantiles import nonzero_sizes, quantiles, some_of
 
 FEWEST_SNAPSHOTS = 4
-UNIT_VALUES = 2**12
+UNIT_VALUES, UNIT_LEVEL = 2**12, 0.99  # not the median, which in a model's rain may be rounding error
 TRUSTED_RANGE = (0.001, 0.999)
 
 
@@ -34,16 +34,14 @@ class Repair:
     values: np.ndarray
     trust: np.ndarray  # the weight of each original value, in every snapshot; 0 in a gap
     guess_variance: np.ndarray  # (rows,) the error that guessing left, summed over the snapshots
-    blind: np.ndarray  # (rows,) the guesses, each counted as far as its neighbours left it unknown
 
     @classmethod
     def of(cls, fit: Fit) -> Repair:
-        return cls(fit.repaired, fit.trust, fit.unknown * fit.cells.scale**2, fit.unknown)
+        return cls(fit.repaired, fit.trust, fit.unknown * fit.cells.scale**2)
 
     @classmethod
     def untouched(cls, values: np.ndarray) -> Repair:
-        none = np.zeros(len(values), np.float32)
-        return cls(values, np.ones_like(values), none, none)
+        return cls(values, np.ones_like(values), np.zeros(len(values), np.float32))
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class Cleaner:
     @classmethod
     def learn(cls, sample: np.ndarray, harmonics: np.ndarray, clean: bool, settings: Settings) -> Cleaner:
         """From a sample of rows, in which most have an adjacent cell beside them."""
-        size = quantiles(nonzero_sizes(sample.ravel()[some_of(sample.size, UNIT_VALUES)]), 0.5)[0]
+        size = quantiles(nonzero_sizes(sample.ravel()[some_of(sample.size, UNIT_VALUES)]), UNIT_LEVEL)[0]
         unit = float(2.0 ** np.round(np.log2(size or 1)))
         none = np.zeros(sample.shape[1], bool)
         self = cls(
@@ -91,20 +89,13 @@ class Cleaner:
             trust = (values == values).astype(np.float32)
             values[:, covered], trust[:, covered] = part.values, part.trust
             rest = self._fill_from_calendar(values, wanted & ~covered)
-            repair = Repair(
-                rest.values, trust, part.guess_variance + rest.guess_variance, part.blind + rest.blind
-            )
+            repair = Repair(rest.values, trust, part.guess_variance + rest.guess_variance)
         if wanted.all():
             return repair
         # The guesses in the snapshots that are left out do not count.
         guessed = 1 - repair.trust[:, covered | wanted]
         share = guessed @ wanted[covered | wanted] / (guessed.sum(axis=1) + TINY)
-        return Repair(
-            repair.values.compress(wanted, axis=1),
-            repair.trust,
-            share * repair.guess_variance,
-            share * repair.blind,
-        )
+        return Repair(repair.values.compress(wanted, axis=1), repair.trust, share * repair.guess_variance)
 
     def describe(self) -> str:
         """What was decided, in words."""
@@ -132,7 +123,7 @@ class Cleaner:
                 values = np.where(false, np.float32(np.nan), values)
             # Where faults were found and guesses are easy, those in hand will do.
             if (false.any() or self.placeholder != NO_PLACEHOLDER) and fit.is_accurate():
-                fit.acquit(values, false.any(axis=1))
+                fit.acquit(values, np.asarray(false.any(axis=1)))
                 return Repair.of(fit)
         if self.filler and np.isnan(values.sum()):
             return Repair.of(fit_block(values, self.filler))
@@ -155,14 +146,24 @@ class Cleaner:
             false = np.zeros_like(self.false_snapshots)
             false[self._covered] = noisy
             return self._without(false)._with_judge(sample, settings)
+        eager = fit.model
+        if outliers.are_scattered():
+            return replace(self, judge=eager)
+        # Looking for many faults in a rough field whittles it down to its core. Look again, for few.
+        if fit.doubt() > self.evidence.runaway:
+            few = replace(settings.fitting, first_rate=LEAST_RATE, most_rate=LEAST_RATE)
+            fit = learn_to_judge(fit.values, self._covered_harmonics(), few)
+            outliers = Outliers(fit, self.evidence)
         evidence, (low, high) = self.evidence, quantiles(fit.repaired, *TRUSTED_RANGE)
         least = evidence.least_departure * fit.model.anomaly
         if natural := outliers.natural_limit():
             limits = Limits(max(least, natural), np.inf, evidence.alone_if_skewed)
         else:
             limits = Limits(least, max(least, evidence.gross_departure * (high - low)), evidence.alone)
-        if outliers.are_scattered() or many_cells_fail(fit, limits, evidence):
-            return replace(self, judge=fit.model)
+        if many_cells_fail(fit, limits, evidence):
+            fitting = settings.fitting
+            stern = replace(fitting, volatility=fitting.stern_volatility, least_odds=fitting.stern_odds)
+            return replace(self, judge=replace(eager, settings=stern))
         patchy = not natural and has_patches(fit.values, fit.model.anomaly, evidence)
         return replace(self, judge=replace(fit.model, needs_patterns=False), limits=limits, patchy=patchy)
 
@@ -191,7 +192,7 @@ class Cleaner:
     def _screened(self, block: np.ndarray) -> np.ndarray:
         """In the layer's unit, with gaps for placeholders and false snapshots."""
         values = np.empty(block.shape, np.float32)
-        rows.rescale(block, np.float32(1 / self.unit), *np.float32(self.placeholder), values)
+        rows.rescale(block, np.float32(1 / self.unit), *map(np.float32, self.placeholder), values)
         values[:, self.false_snapshots] = np.nan
         return values
 

@@ -45,7 +45,7 @@ def compress(
     """`clean=False` trusts every value, and only fills gaps. `transform` is applied before anything else."""
     cleaners = Cleaners.learn(data, clock, layer, clean, transform, settings)
     basis = _learn_basis(data, clock, layer, modes, cleaners, settings.sampling, np.random.default_rng(seed))
-    by_cell, (by_snapshot, blind) = reduce_rows(_compress_block, data, layer, cleaners=cleaners, basis=basis)
+    by_cell, (by_snapshot,) = reduce_rows(_compress_block, data, layer, cleaners=cleaners, basis=basis)
     offset, scale, loadings, unresolved, distrust, guessed = by_cell
     present, distrusted = by_snapshot
     snapshots, layers = len(basis.series), len(basis.scales)
@@ -57,7 +57,6 @@ def compress(
         scores=np.pad(basis.series.astype(float) * np.sqrt(snapshots), [(0, 0), (0, layers)]),
         shifts=layers,
         unresolved=unresolved,
-        guessed=float(np.clip(blind / (len(data) * snapshots), 0, 1)),
         clock=clock[basis.usable],
         cell_distrust=distrust,
         snapshot_distrust=distrusted / present.clip(1),
@@ -70,7 +69,7 @@ def _compress_block(block: np.ndarray, layer: np.ndarray, cleaners: Cleaners, ba
     offset = np.empty(len(block))
     scale, unresolved, distrust, guessed = np.empty((4, len(block)), np.float32)
     loadings = np.zeros((len(block), modes + len(basis.scales)), np.float32)
-    by_snapshot, blind = np.zeros((2, block.shape[1]), np.float32), np.zeros(())
+    by_snapshot = np.zeros((2, block.shape[1]), np.float32)
     for index, rows, repair in cleaners.repair(block, layer, basis.usable):
         unit, size = cleaners.by_layer[index].unit, basis.scales[index]
         offset[rows], scale[rows] = unit * _centre(repair.values), unit * size
@@ -85,8 +84,7 @@ def _compress_block(block: np.ndarray, layer: np.ndarray, cleaners: Cleaners, ba
         present, distrusted, known = by_row = np.empty((3, len(coefficients)), np.float32)
         loops.tally(block[rows], repair.trust, basis.usable.astype(np.float32), by_row, by_snapshot)
         distrust[rows], guessed[rows] = distrusted / present.clip(1), 1 - known / snapshots
-        blind += repair.blind.sum()
-    return (offset, scale, loadings, unresolved, distrust, guessed), (by_snapshot, blind)
+    return (offset, scale, loadings, unresolved, distrust, guessed), (by_snapshot,)
 
 
 def _centre(values: np.ndarray) -> np.ndarray:

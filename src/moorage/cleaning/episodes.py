@@ -109,17 +109,19 @@ def _mark(
                 continue
             # An episode runs across gaps, up to the next trusted value.
             first, last, worst, count = t, t, t, 0
-            peak, blatant, low, high = 0.0, False, np.inf, -np.inf
+            peak, blatant, wild, low, high = 0.0, False, False, np.inf, -np.inf
             while t < snapshots and trust[i, t] < SUSPECT:
                 if values[i, t] == values[i, t]:
                     size = abs(values[i, t] - fitted[i, t] - scale[i] * prediction[i, MEAN, t])
                     variance = scale[i] ** 2 * (prediction[i, UNEXPLAINED, t] + prediction[i, EXTRA, t])
-                    blatant |= size > least and size**2 > surprise**2 * (variance + negligible**2)
+                    # Beside a gross fault, an ordinary value departs from its prediction too.
+                    wild |= min(size, abs(values[i, t] - fitted[i, t])) > gross
+                    blatant |= size > max(least, surprise * np.sqrt(variance + negligible**2))
                     worst = t if size > peak else worst
                     peak, low, high = max(peak, size), min(low, values[i, t]), max(high, values[i, t])
                     last, count = t, count + 1
                 t += 1
-            if not blatant:
+            if not (blatant or wild):
                 continue
             stuck = (
                 count >= STUCK_VALUES
@@ -130,7 +132,7 @@ def _mark(
             edge = worst if stuck else last if t < snapshots else first
             departure = values[i, edge] - fitted[i, edge] - scale[i] * prediction[i, MEAN, edge]
             abrupt = abs(departure) > min(ABRUPT * peak, gross)
-            alone = abs(departure) > gross or _stands_out(values, fitted, i, edge, departure, lead)
+            alone = (wild and abs(departure) > gross) or _stands_out(values, fitted, i, edge, departure, lead)
             if abrupt and alone:
                 for at in range(first, last + 1):
                     false[i, at] = values[i, at] == values[i, at]

@@ -18,6 +18,7 @@ LONGEST_MEMORY = np.float32(0.9)  # the most autocorrelation that is allowed for
 FEWEST_VALUES = 16  # in each row, for a selection of snapshots to stand for them all
 VALUES_A_COEFFICIENT = 3  # with fewer, a fit's own residuals do not show its error
 LANE_MULTIPLE = 16  # a loop is vectorised only for whole registers
+PREFERENCE = 3  # the power of their variances, by which two estimates are weighed
 SUSPECT = 0.5  # a value with less trust than this
 
 
@@ -77,12 +78,12 @@ class Fit:
         return self.prediction[:, chain.UNEXPLAINED] * self.cells.scale[:, None] ** 2
 
     def combine(self, repaired: np.ndarray, variance: np.ndarray) -> None:
-        """Average in another estimate, by the inverse of their variances (Bates and Granger 1969).
+        """Average in another estimate, with most of the weight on whichever has the smaller variance.
 
         Patterns are regressions on levels, and across a short gap they add more noise than they explain.
         """
-        own = self.guess_variance()
-        self.repaired += (repaired - self.repaired) * (own / (own + variance + chain.TINY))
+        ratio = np.minimum(variance / (self.guess_variance() + chain.TINY), 1 / np.finfo(np.float32).eps)
+        self.repaired += (repaired - self.repaired) / (1 + ratio**PREFERENCE)
 
     def suspects(self) -> np.ndarray:
         return (self.trust < SUSPECT) & ~np.isnan(self.values)
@@ -101,7 +102,7 @@ class Fit:
 
     def predicts_within(self, error: float) -> bool:
         """Whether most rows are predicted that well by a single neighbour."""
-        return 2 * np.count_nonzero(self._step_error > error) < len(self.values)
+        return bool(2 * np.count_nonzero(self._step_error > error) < len(self.values))
 
     def _project(self, rank: int) -> np.ndarray:
         """Fit the leading patterns to `repaired`, and return each row's leverage on its own fit."""
@@ -129,10 +130,8 @@ class Fit:
         """Each row's parameters in the chain, and the error of a prediction from its best neighbour."""
         model, cells = self.model, self.cells
         by_row, step_error = np.empty((3, len(cells.scale)), np.float32), np.empty_like(cells.scale)
-        link, least_odds = (
-            cells.along if along_time else cells.across,
-            model.settings.least_odds * bool(model.odds),
-        )
+        link = cells.along if along_time else cells.across
+        least_odds = model.settings.least_odds
         rows.parameters(
             cells.scale, link, along_time, model.odds, least_odds, model.negligible, by_row, step_error
         )

@@ -18,8 +18,10 @@ from moorage.linalg.quantiles import (
     some_of,
 )
 
+LEAST_RATE = 1e-6  # of false values
 RANGE_LEVELS = (0.002, 0.998)  # false values are taken to be uniform between these quantiles
 WIDEST_RANGE = 10  # interquartile ranges; gross faults must not thin out the density of moderate ones
+LEAST_SPREAD = 1e-8  # in the layer's unit, so that no standardised value overflows
 REPEATS_A_LEVEL = 20  # values that repeat this often were rounded
 LEAST_ANOMALY = 0.01  # of a cell's variance
 MOST_VARIANCE = 4  # times the cells' top decile; the few rows that cleaning failed on must not count for more
@@ -39,7 +41,7 @@ def learn_to_judge(sample: np.ndarray, harmonics: np.ndarray, settings: Fitting)
     for rank in _ranks(sample, settings):
         for _ in range(settings.pattern_rounds):
             model = _improved(fit.model, fit.repaired, fit.cells.scale, harmonics, rounding)
-            least = settings.first_rate / 2 if 2 * rank < len(model.strengths) else np.finfo(np.float32).eps
+            least = settings.first_rate / 2 if 2 * rank < len(model.strengths) else LEAST_RATE
             fit.model = replace(model, odds=odds(float(np.clip(fit.doubt(), least, settings.most_rate))))
             change = fit.refit(rank)
             fit.judge()
@@ -85,7 +87,7 @@ def _first_model(sample: np.ndarray, settings: Fitting) -> tuple[Model, float, f
     times = some_of(sample.shape[1] - 1, settings.settling_snapshots)
     values = sample[:, times]
     departures = values - row_quantiles(values, 0.5)[:, None]
-    spread = SIGMAS_A_MEDIAN * quantiles(nonzero_sizes(departures), 0.5)[0] or 1.0
+    spread = max(SIGMAS_A_MEDIAN * quantiles(nonzero_sizes(departures), 0.5)[0], LEAST_SPREAD)
     across, along = (
         SIGMAS_A_QUARTILE * quantiles(nonzero_sizes(steps), 0.25)[0] or np.inf
         for steps in (np.diff(departures, axis=0), sample[:, times + 1] - values)
@@ -113,7 +115,8 @@ def _improved(
 ) -> Model:
     """The model after one step of subspace iteration towards the EOFs of `repaired`."""
     departures = repaired - repaired.mean(axis=1, keepdims=True)
-    anomaly = float(np.sqrt(np.minimum(*anomaly_variances(departures, harmonics)).mean())) or model.spread
+    anomaly = float(np.sqrt(np.minimum(*anomaly_variances(departures, harmonics)).mean()))
+    anomaly = max(anomaly, LEAST_SPREAD)
     most = MOST_SCALE * quantiles(scale, 0.5)[0] or 1.0
     weight = most / np.maximum(scale, most)
     departures *= weight[:, None]

@@ -18,7 +18,6 @@ class Modes:
     scores: np.ndarray  # (snapshots, modes)
     shifts: int  # the last modes move one whole layer each; their scores are 0, as the record never did
     unresolved: np.ndarray  # (cells,) the variance that the modes miss, in units of scale²
-    guessed: float  # the share of the values that were filled in with no neighbour to go by
     clock: Clock
     cell_distrust: np.ndarray  # the share of the values present that were distrusted
     snapshot_distrust: np.ndarray  # likewise, for every snapshot, usable or not

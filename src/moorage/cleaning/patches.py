@@ -102,7 +102,7 @@ def _opposite(corners: np.ndarray, visible: np.ndarray, i: int, t: int, directio
 
 @compiled
 def _cancels(corner: np.float32, offset: np.float32) -> bool:
-    return abs(corner + offset) < SHARP * abs(offset)
+    return bool(abs(corner + offset) < SHARP * abs(offset))
 
 
 @compiled

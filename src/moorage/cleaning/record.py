@@ -41,6 +41,7 @@ def clean(field: Field) -> xr.Dataset:
     with split_field(field) as (data, grid, times):
         cleaners = Cleaners.learn(data, clock_of(times), grid.layer, True, None, SETTINGS)
         cleaners.usable_snapshots(least_coverage=0)
+        by_row: list[Any]
         if isinstance(data, SlabMatrix) and prod(data.shape) > COPY_VALUES:
             from moorage.blocks.spill import spilled
 

@@ -15,7 +15,7 @@ FEWEST_PAIRS = 2  # to measure a link by
 SELDOM = 0.3  # of the usual count of values
 PRIOR_VALUES = 2  # the weight of the layer's spread in the scale of a cell that was seldom seen
 LEAST_SCALE = 0.1  # of a negligible error
-LARGEST = np.float32(1e9)  # in a layer's unit; squares of larger values could overflow
+LARGEST = np.float32(1e6)  # in a layer's unit; squares of larger values could overflow
 BENEFIT_OF_DOUBT = np.float32(1.1)  # a slight doubt is none, so that a good value stays exactly as it is
 
 
@@ -90,7 +90,7 @@ def parameters(
         best = link[i] if along_time or i + 1 == len(scale) else max(link[i], link[i + 1])
         step_error[i] = np.sqrt(scale[i] * scale[i] * (1 - best * best) + negligible * negligible)
         by_row[LINK, i] = min(link[i], TIGHTEST_LINK) if along_time or i else 0
-        by_row[ODDS, i] = scale[i] * max(odds, least_odds / step_error[i])
+        by_row[ODDS, i] = scale[i] * max(odds, least_odds / step_error[i]) if odds else 0
         by_row[NOISE, i] = (negligible / scale[i]) * (negligible / scale[i])
 
 
@@ -165,7 +165,7 @@ def _steps(
 
 
 @compiled
-def _link(squared_steps: np.float32, pairs: np.float32) -> float:
+def _link(squared_steps: float, pairs: float) -> float:
     return max(1 - squared_steps / (2 * pairs), 0.0) if pairs > FEWEST_PAIRS else 0.0
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from moorage.cleaning.fit import Fit
 from moorage.cleaning.settings import Evidence
-from moorage.linalg.quantiles import quantiles, some_of
+from moorage.linalg.gaps import row_quantiles
+from moorage.linalg.quantiles import SIGMAS_A_QUARTILE, quantiles, some_of
 
 LEVELS = (0.25, 0.5, 0.75)  # the predictions are split at these quantiles
 FEWEST_OUTLIERS = 30  # to show the shape of a tail
@@ -24,17 +25,25 @@ class Outliers:
 
     def __init__(self, fit: Fit, evidence: Evidence) -> None:
         self._fit, self._evidence = fit, evidence
-        self._departure, _ = fit.departures()
+        self._departure, self._surprise = fit.departures()
         self._suspect, self._present = fit.suspects(), ~np.isnan(fit.values)
         self._far = self._suspect & (np.abs(self._departure) > fit.model.anomaly)
+        self._least_size = (
+            evidence.scattered_size * SIGMAS_A_QUARTILE * quantiles(np.abs(self._departure), 0.25)[0]
+        )
 
     def are_scattered(self) -> bool:
-        """Whether they are many, and as common among good neighbours at any level as they are overall."""
+        """Whether they are many, far out, and as common among good neighbours at any level as overall."""
         least = max(
             self._evidence.scattered_rate,
             self._evidence.independence * self._far.sum() / max(self._present.sum(), 1),
         )
         if self._far.sum() < least * self._present.sum() or self.natural_limit():
+            return False
+        surprise, size = (
+            quantiles(np.abs(part[self._far]), 0.5)[0] for part in (self._surprise, self._departure)
+        )
+        if surprise < self._evidence.scattered_surprise or size < self._least_size:
             return False
         good = np.pad(~self._suspect, 1, constant_values=True)
         calm = self._present & good[:-2, 1:-1] & good[2:, 1:-1] & good[1:-1, :-2] & good[1:-1, 2:]
@@ -67,6 +76,7 @@ class Outliers:
         noisy = (present >= evidence.fewest_cells) & (
             suspect > (usual + (1 - usual) * evidence.noisy_snapshot) * present
         )
+        noisy[noisy] = row_quantiles(np.abs(self._departure[:, noisy].T), 0.5) > self._least_size
         if noisy.any():
             departures = np.where(self._suspect, self._departure, 0)[:, noisy]
             above = np.count_nonzero(departures > 0, axis=0) / suspect[noisy]

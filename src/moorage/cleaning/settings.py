@@ -12,7 +12,10 @@ class Sampling:
     """How much of a record is learnt from."""
 
     learning_values: int = 2**18  # enough for 32 patterns, and quick
-    learning_cells: tuple[int, int] = (48, 96)  # a long record gets at least the second, a very long one the first
+    learning_cells: tuple[int, int] = (
+        48,
+        96,
+    )  # a long record gets at least the second, a very long one the first
     learning_memory: int = 2**21  # values, beyond which a record is very long
     basis_cells: int = 1024  # whose patterns become the modes
     basis_values: tuple[int, int] = (2**19, 2**23)  # a short record affords more cells, a large field too
@@ -48,7 +51,9 @@ class Fitting:
     first_rate: float = 0.2  # of false values; until the fit is good, they hide in its errors
     most_rate: float = 0.6
     least_odds: float = 0.004  # for a false value, per standard deviation: doubt begins at about four
-    volatility: float = 0.4  # the share of a squared step that widens the next prediction, as at a front
+    volatility: float = 0.8  # the share of a squared step that widens the next prediction, as at a front
+    stern_volatility: float = 0.2  # where many cells have lasting faults, which must not pass for fronts
+    stern_odds: float = 0.008  # in place of `least_odds` there
     short_record: int = 100  # snapshots; with fewer, most of a cell's values may be false by chance
     close_neighbours: float = 0.55  # spreads; cells that differ by less are judged against each other
     closer_in_time: float = 0.7  # else against their own past and future, if steps in time are this much less
@@ -60,6 +65,9 @@ class Evidence:
 
     scattered_rate: float = 0.005  # of lone outliers; fewer are dealt with one by one
     independence: float = 0.3  # of their overall rate, among good neighbours and at every level of the field
+    scattered_surprise: float = 6.0  # their median, in standard deviations; the tails of noise reach about 4
+    scattered_size: float = 8.0  # and in those of the closest predictions, which no discarding can narrow
+    runaway: float = 0.03  # a larger share of doubts, where faults are not scattered, has run away
     one_sided: float = 0.9  # the share of a skewed variable's outliers that lie on one side
     skew: float = 2.0  # its upper 5% lie this much further from the median than its lower 5%, or the reverse
     long_tail: float = (

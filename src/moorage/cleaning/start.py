@@ -20,7 +20,10 @@ OWN_WATERS = 0.15  # a cell with a smaller share of such values is truly apart, 
 
 def first_guess(values: np.ndarray, model: Model, snapshots: int) -> Cells:
     """From `values`, which are some or all of a record of so many `snapshots`."""
-    centre = np.nan_to_num(row_quantiles(values, 0.5))
+    centre = row_quantiles(values, 0.5)
+    if (empty := np.isnan(centre)).any():  # all its values were false
+        others = np.flatnonzero(~empty)
+        centre[empty] = np.interp(np.flatnonzero(empty), others, centre[others]) if len(others) else 0
     scale = _robust_scale(values - centre[:, None], model)
     # Most of a short row may be false. Then its good values are those that agree with its neighbours'.
     leaning = np.zeros(len(values), bool)

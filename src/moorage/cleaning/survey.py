@@ -4,7 +4,7 @@ import numpy as np
 
 from moorage.cleaning.settings import Evidence
 from moorage.linalg.gaps import row_quantiles
-from moorage.linalg.quantiles import nonzero_sizes, quantiles, some_of
+from moorage.linalg.quantiles import quantiles, some_of
 
 NO_PLACEHOLDER = (np.inf, -np.inf)
 SURVEYED_VALUES = 2**16
@@ -17,7 +17,7 @@ TAIL = 0.02  # a spike with a smaller share of the other values on one side is a
 INDEPENDENT = 0.7  # of its overall share, for a spike among neighbours that are far from it
 COHERENT = 0.3  # of the distance to the spike, for the usual step between neighbours
 DETACHED = 0.5  # of the range of the other values, between them and the spike
-FLAT = 0.01  # of the usual range of a snapshot's values
+SURVEYED_MAPS = 64
 BULK = (0.05, 0.95)  # of a snapshot's values
 ORDINARY = (0.15, 0.85)  # of the snapshots
 ABRUPT = 0.7  # of a false snapshot's distance from the ordinary, covered in one step
@@ -86,10 +86,13 @@ def find_false_snapshots(sample: np.ndarray, evidence: Evidence) -> np.ndarray:
     maps = np.ascontiguousarray(sample.T)
     enough = np.count_nonzero(maps == maps, axis=1) >= evidence.fewest_cells
     low, high = (np.where(enough, row_quantiles(maps, level), np.nan) for level in BULK)
-    flat = high - low < FLAT * quantiles(nonzero_sizes(high - low), 0.5)[0]
-    # A dry day is flat too, but at a value that is common on other days.
+    # Coarse rounding makes flat snapshots by chance, and a dry day is flat at a value common on other days.
+    levels = np.count_nonzero(
+        np.diff(np.sort(maps[some_of(len(maps), SURVEYED_MAPS)], axis=1), axis=1) > 0, axis=1
+    )
+    flat = (high == low) & (2 * np.median(levels) >= evidence.fewest_cells)
     for level in np.unique(low[flat]):
-        if np.mean(((low == level) | (high == level))[~flat]) > TAIL:
+        if flat.all() or np.mean(((low == level) | (high == level))[~flat]) > TAIL:
             flat &= low != level
 
     bottom, top = quantiles(low, ORDINARY[0])[0], quantiles(high, ORDINARY[1])[0]

@@ -59,7 +59,6 @@ _MODEL = {
     "model.modes.scores": "amplitudes",
     "model.modes.shifts": "shift_modes",
     "model.modes.unresolved": "unresolved_variance",
-    "model.modes.guessed": "guessed_share",
     "model.modes.clock.years": "year",
     "model.modes.clock.day_phase": "time_of_day",
     "model.modes.clock.step_days": "step_days",

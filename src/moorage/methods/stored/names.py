@@ -43,7 +43,6 @@ MODES: Names = {
     "scores": ("amplitudes", "usable_snapshot mode", "amplitude of each mode in the clean record"),
     "shifts": ("shift_modes", "", "how many of the last modes shift one whole layer each"),
     "unresolved": ("unresolved_variance", "cell", "variance that the modes miss"),
-    "guessed": ("guessed_share", "", "share of the values that were filled in with no neighbour to go by"),
     "cell_distrust": ("cell_distrust", "cell", "share of the values present that were distrusted"),
     "snapshot_distrust": (
         "snapshot_distrust",
