@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from moorage.blocks.passes import serial_blas
-from moorage.design import review
+from moorage.design import learnt, review
 from moorage.design.constraints.brief import Brief, check_count, free_siting
 from moorage.design.constraints.request import request
 from moorage.design.constraints.values import whole_number
@@ -34,6 +34,10 @@ if TYPE_CHECKING:
     from moorage.methods import Method
 
 
+def _none_removed() -> pd.DataFrame:
+    return pd.DataFrame({"lat": [], "lon": []}, pd.Index([], name="id", dtype=str), dtype=float)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Design:
     """The result of `moorage.fit`: the sensors, and the model that rebuilds the field from their readings.
@@ -50,7 +54,7 @@ class Design:
     weights: np.ndarray  # each cell's share of the error, by matrix row
     usual_readings: np.ndarray  # (2, channels) their centre and spread, which give away wrong units
     provenance: dict[str, Any]
-    removed: pd.DataFrame = field(default_factory=lambda: none_removed())
+    removed: pd.DataFrame = field(default_factory=_none_removed)
     given_siting: Siting | None = None  # for a model that has no plan to keep its constraints in
     own_method: Method | None = None  # a user's; it is never stored
 
@@ -158,6 +162,11 @@ class Design:
         Args:
             sensors: How many new ones; by default, as many as before.
             **constraints: Those of `moorage.fit`. One that is not named stays, and None lifts one.
+
+        Examples:
+            >>> east = design.replan(2, exclude=(-5, 5, 150, 220))
+            >>> bool((east.sensors["lon"] > 220).all())
+            True
         """
         model = self.robust_model("replanning")
         count = whole_number(self.provenance["sensors"] if sensors is None else sensors, "sensors")
@@ -204,6 +213,8 @@ class Design:
     constraint_costs = review.constraint_costs
     alternatives = review.alternatives
     stability = review.stability
+    climatology = learnt.climatology
+    eofs = learnt.eofs
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained NetCDF file, which `moorage.load` reads."""
@@ -233,10 +244,6 @@ class Design:
             table = self.sensors.dropna(axis="columns", how="all").round({"lat": 4, "lon": 4})
             lines.append(table.to_string(max_rows=20, float_format="{:.4g}".format))
         return "\n".join(lines)
-
-
-def none_removed() -> pd.DataFrame:
-    return pd.DataFrame({"lat": [], "lon": []}, pd.Index([], name="id", dtype=str), dtype=float)
 
 
 def rank_order(model: Model) -> np.ndarray | None:

@@ -81,6 +81,12 @@ def fit(
         outage: The chance that a sensor is down.
         instrument_noise: A reading's standard deviation in the field's units, or one for each variable.
             By default the plan assumes the errors of real moorings; 0 plans for perfect readings.
+
+    Examples:
+        >>> stops = {"west": (0, 165), "middle": (2, -155), "east": (0, -110)}
+        >>> extended = moorage.fit(field, sensors=1, existing={"ours": (0, -150)}, candidates=stops)
+        >>> extended.sensors.index[0], extended.sensors.index[1] in stops
+        ('ours', True)
     """
     (design,) = fit_many(
         field,
