@@ -48,7 +48,8 @@ def test_options_become_the_librarys_keywords():
         "--target -5 5 -170 -120 --instrument-noise t=0.1,s=0.02 --outage 0 --option a=1e-4 --option b=True "
         "--option c=Greedy --option d=.5"
     )
-    assert options.selection_of(args) == {"var": ["t", "s"], "depth": [0, 100], "time": ("1990", None)}
+    selection = {"var": ["t", "s"], "depth": [0, 100], "time": ("1990", None), "load_values": 2**26}
+    assert options.selection_of(args) == selection
     assert dict(args.option) == {"a": 1e-4, "b": True, "c": "Greedy", "d": 0.5}
     assert options.constraints_of(args) == {
         "existing": [(-2, -140), (0, 165)],

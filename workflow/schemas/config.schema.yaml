@@ -190,7 +190,7 @@ $defs:
     properties:
       existing:
         default: null
-        description: The places of sensors that are already in the water.
+        description: the places of sensors that are already in the water
         title: Existing
         type:
         - array
@@ -199,7 +199,7 @@ $defs:
         - 'null'
       candidates:
         default: null
-        description: The only places where a new sensor may go.
+        description: the only places where a new sensor may go
         title: Candidates
         type:
         - array
@@ -211,12 +211,12 @@ $defs:
         - type: number
         - type: 'null'
         default: null
-        description: How far one of those places may be from the nearest sea cell;
-          by default two cell widths.
+        description: 'how far such a place may be from a sea cell (default: two cell
+          widths)'
         title: Snap Km
       exclude:
         default: null
-        description: An area where no new sensor may go.
+        description: an area where no new sensor may go
         title: Exclude
         type:
         - array
@@ -228,11 +228,11 @@ $defs:
         - type: number
         - type: 'null'
         default: null
-        description: The least distance from a new sensor to any other.
+        description: the least distance from a new sensor to any other
         title: Min Spacing Km
       cost:
         default: null
-        description: A map of what a new sensor costs.
+        description: a map of what a new sensor costs
         title: Cost
         type:
         - string
@@ -242,12 +242,12 @@ $defs:
         - type: number
         - type: 'null'
         default: null
-        description: The most to spend on new sensors, whose count is then the most
-          to place.
+        description: the most to spend on new sensors, whose count is then the most
+          to place
         title: Budget
       target:
         default: null
-        description: The area whose error matters, or a map of weights.
+        description: the area whose error matters, or a map of weights
         title: Target
         type:
         - array
@@ -256,7 +256,7 @@ $defs:
         - 'null'
       index:
         default: null
-        description: An area whose mean is the goal.
+        description: an area whose mean is the goal
         title: Index
         type:
         - array
@@ -268,7 +268,7 @@ $defs:
         - type: number
         - type: 'null'
         default: null
-        description: The chance that a sensor is down, such as 0.1.
+        description: the chance that a sensor is down, such as 0.1
         title: Outage
       instrument_noise:
         anyOf:
@@ -278,8 +278,7 @@ $defs:
           type: object
         - type: 'null'
         default: null
-        description: A reading's standard deviation in the field's units, or one for
-          each variable.
+        description: a reading's standard deviation, in the field's units
         title: Instrument Noise
     title: Constraints
     type: object

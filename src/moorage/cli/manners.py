@@ -23,13 +23,6 @@ _NUMBER_LISTS = ("--region", "--depth", "--target", "--index", "--existing", "--
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
-        # Each adds options that are slow to make, once this is the command that was named.
-        self.late_options: list[Callable[[Parser], None]] = []
-
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:  # type: ignore[override]
-        while self.late_options:
-            self.late_options.pop(0)(self)
-        return super().parse_known_args(args, namespace)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"moorage: error: {message}; see `{self.prog} --help`\n")

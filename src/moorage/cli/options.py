@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from moorage.cli import values
+from moorage.design.constraints.listing import CONSTRAINTS
 from moorage.errors import InputError
 
 _BOX = "S,N,W,E"
@@ -51,23 +52,15 @@ def add_field_options(parser: ArgumentParser, *, training: bool) -> None:
 
 
 def add_constraint_options(parser: ArgumentParser) -> None:
-    """One for each field of `Constraints`. That imports pydantic, so it is for `Parser.late_options`."""
     add = parser.add_argument_group("constraints (method robust)", _FORMS_HELP).add_argument
-    for name, field in constraint_fields().items():
-        flag, form = f"--{name.replace('_', '-')}", field.metadata[0]
-        (placeholder, parse), text = _FORMS[form], f"{field.description[0].lower()}{field.description[1:-1]}"
+    for name, (form, text) in CONSTRAINTS.items():
+        flag, (placeholder, parse) = f"--{name.replace('_', '-')}", _FORMS[form]
         add(
             flag, type=parse, action="append" if form == "places" else "store", metavar=placeholder, help=text
         )
         if form == "places":
             by_name = "the same, by station name"
             add(_stations_flag(name), type=values.names, action="extend", metavar="A,B", help=by_name)
-
-
-def constraint_fields() -> dict[str, Any]:
-    from moorage.design.constraints.model import Constraints
-
-    return Constraints.model_fields
 
 
 def _stations_flag(name: str) -> str:
@@ -89,8 +82,8 @@ def add_scheduler_option(parser: ArgumentParser) -> None:
 def constraints_of(args: Namespace) -> dict[str, Any]:
     """The constraints that were given, as keywords of `moorage.fit`."""
     given = {
-        name: _places(args, name) if field.metadata[0] == "places" else getattr(args, name)
-        for name, field in constraint_fields().items()
+        name: _places(args, name) if form == "places" else getattr(args, name)
+        for name, (form, _) in CONSTRAINTS.items()
     }
     return {name: value for name, value in given.items() if value is not None}
 
@@ -108,7 +101,10 @@ def _places(args: Namespace, name: str) -> Any:
 
 def selection_of(args: Namespace) -> dict[str, Any]:
     """The field's options that were given, as keywords of `moorage.open_field`."""
+    from moorage.field.matrix import LOAD_VALUES
+
     given = {name: getattr(args, name, None) for name in ("region", "mask", "mask_var", "stations", "units")}
+    given |= {"load_values": None if getattr(args, "scheduler", None) else LOAD_VALUES}
     given |= {"var": _one_or_all(args.var), "depth": _one_or_all(args.depth)}
     given["time"] = (args.start, args.end) if args.start or args.end else None
     return {name: value for name, value in given.items() if value is not None}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from moorage.cli import options, values
 from moorage.cli.manners import Commands, add_command, add_force, check_outputs
+from moorage.design.constraints.listing import CONSTRAINTS
 from moorage.errors import InputError
 from moorage.methods import DEFAULT_METHOD, METHODS
 from moorage.report import plan_files
@@ -55,7 +56,7 @@ def add_commands(commands: Commands) -> None:
     )
     add("--seed", type=values.count, default=0, metavar="N", help="of every random choice (default: 0)")
     add("--weights", default="area", metavar="area|equal|FILE", help="each cell's importance (default: area)")
-    fit.late_options.append(options.add_constraint_options)
+    options.add_constraint_options(fit)
 
     summary = "choose again under other constraints, without learning the field again"
     replan = add_command(commands, "replan", summary, _REPLAN_EXAMPLES, run_replan)
@@ -67,18 +68,15 @@ def add_commands(commands: Commands) -> None:
     replan.add_argument("--sensors", type=values.count, metavar="N", help="new sensors (default: as before)")
     text = "the record that was learnt, for the report's test (default: the files that the design names)"
     replan.add_argument("--field", nargs="+", metavar="FILE", help=text)
-    _add_plan_options(replan, "replan")
-    replan.late_options += [_add_without, options.add_constraint_options]
-
-
-def _add_without(parser: ArgumentParser) -> None:
-    parser.add_argument(
+    replan.add_argument(
         "--without",
         action="append",
-        choices=[name.replace("_", "-") for name in options.constraint_fields()],
+        choices=[name.replace("_", "-") for name in CONSTRAINTS],
         metavar="CONSTRAINT",
         help="lift one of the design's constraints, such as exclude",
     )
+    _add_plan_options(replan, "replan")
+    options.add_constraint_options(replan)
 
 
 def _add_plan_options(parser: ArgumentParser, folder: str) -> None:
@@ -123,10 +121,11 @@ def run_replan(args: Namespace) -> None:
     _announce(design, args.out)
 
 
-def _files_in(constraints: dict[str, Any]) -> list[str]:
-    from moorage.design.constraints.model import Constraints
-
-    return [path for paths in Constraints.of(constraints).files().values() for path in paths]
+def _files_in(constraints: dict[str, Any]) -> list[Any]:
+    """With other values among them, which `check_outputs` skips."""
+    return [
+        item for value in constraints.values() for item in (value if isinstance(value, list) else [value])
+    ]
 
 
 def _weights(text: str) -> Any:

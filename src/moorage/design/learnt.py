@@ -42,12 +42,15 @@ def climatology(design: Design, by: str = "month") -> Field:
     modes, cycle, labels = prior.modes, prior.cycle, PERIODS[by]
     phase = (labels - (0 if by == "hour" else 0.5)) / len(labels)
     is_daily = np.tile(np.arange(cycle.yearly + cycle.daily) >= cycle.yearly, 2)
-    harmonics = cycle.harmonics(Clock(phase, phase, np.nan)) * (is_daily == (by == "hour"))
+    clock = Clock(phase, phase, np.nan)
+    harmonics = cycle.harmonics(clock) * (is_daily == (by == "hour"))
     scores = prior.coefficients[0] + harmonics @ prior.coefficients[2:]
     mean = scores.astype(np.float32) @ modes.loadings.T * modes.scale + modes.offset.astype(np.float32)
     std = np.zeros(len(modes.scale), np.float32)
     if not prior.transform.is_linear:  # the mean of a skewed variable rises with its spread
-        std = modes.scale * np.sqrt(prior.resolved_variance.mean(axis=0) + modes.unresolved)
+        by_season, has_seasons = prior.resolved_variance, (by == "hour") != bool(cycle.yearly)
+        variance = by_season[cycle.season(clock)] if has_seasons else by_season.mean(axis=0)
+        std = modes.scale * np.sqrt(variance + modes.unresolved)
     mean, _ = prior.transform.moments(mean, std, modes.layer)
     maps = _labelled(grid, grid.spread(mean, grid.constant_values), by, labels)
     for name, attrs in grid.variables.items():

@@ -1,1 +1,1 @@
-"""What an array designer asks for: checked by `model`, and put on a field's cells by `brief`."""
+"""What an array designer asks for: named in `listing`, checked by `model`, and put on cells by `brief`."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from moorage.design.constraints.listing import CONSTRAINTS
 from moorage.design.constraints.regions import values_at_sites
 from moorage.design.constraints.values import number
 from moorage.design.positions import stencils
@@ -81,7 +82,7 @@ class Brief:
 
 def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the constraints that are set. Without any, pydantic is not imported."""
-    if all(value is None and (name in PARTS or name == "snap_km") for name, value in given.items()):
+    if all(value is None and name in CONSTRAINTS for name, value in given.items()):
         return {}
     from moorage.design.constraints.model import Constraints
 

@@ -1,4 +1,4 @@
-"""The one list of constraints, for Python, the command line and a study's config.
+"""The check on the constraints, whether they come from Python, the command line or a study's config.
 
 A study reads this at every start, so it imports neither NumPy nor xarray.
 """
@@ -12,15 +12,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     ValidationError,
     ValidationInfo,
     WithJsonSchema,
+    create_model,
 )
 
-from moorage.design.constraints.values import NAMED_BOXES, check_names, number
+from moorage.design.constraints.listing import CONSTRAINTS, NAMED_BOXES
+from moorage.design.constraints.values import check_names, number
 from moorage.errors import InputError
 
 
@@ -62,17 +64,24 @@ def _in_yaml(*types: str) -> WithJsonSchema:
     return WithJsonSchema({"type": [*types, "null"]})
 
 
-# Maps and tables are checked against the field, by `brief`. The word after each type is its form.
-Places = Annotated[Any, "places", BeforeValidator(_no_number), _in_yaml("array", "object", "string")]
+# Maps and tables are checked against the field, by `brief`.
 Area = Annotated[
-    Any, "area", BeforeValidator(_no_number), AfterValidator(_area), _in_yaml("array", "object", "string")
+    Any, BeforeValidator(_no_number), AfterValidator(_area), _in_yaml("array", "object", "string")
 ]
-Map = Annotated[Any, "map", BeforeValidator(_no_number), _in_yaml("string")]
-Amount = Annotated[float | None, "number", BeforeValidator(_amount)]
-ByVariable = Annotated[float | dict[str, float] | None, "by variable", BeforeValidator(_by_variable)]
+_TYPES = {
+    "places": Annotated[Any, BeforeValidator(_no_number), _in_yaml("array", "object", "string")],
+    "area": Area,
+    "map": Annotated[Any, BeforeValidator(_no_number), _in_yaml("string")],
+    "number": Annotated[float | None, BeforeValidator(_amount)],
+    "by variable": Annotated[float | dict[str, float] | None, BeforeValidator(_by_variable)],
+}
+_FIELDS: dict[str, Any] = {
+    name: (_TYPES[form], Field(None, description=meaning)) for name, (form, meaning) in CONSTRAINTS.items()
+}
+_Listed: Any = create_model("Listed", __config__=ConfigDict(extra="forbid", frozen=True), **_FIELDS)
 
 
-class Constraints(BaseModel):
+class Constraints(_Listed):
     """Limits on an array, as `moorage.fit`, `Design.replan`, the command line and a study take them.
 
     *Places* are (lat, lon) pairs, a table or CSV of name, lat and lon, moorings' own files, or the names of a
@@ -80,35 +89,10 @@ class Constraints(BaseModel):
     or one of nino12, nino3, nino34 and nino4.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
-    existing: Places = None
-    """The places of sensors that are already in the water."""
-    candidates: Places = None
-    """The only places where a new sensor may go."""
-    snap_km: Amount = None
-    """How far one of those places may be from the nearest sea cell; by default two cell widths."""
-    exclude: Area = None
-    """An area where no new sensor may go."""
-    min_spacing_km: Amount = None
-    """The least distance from a new sensor to any other."""
-    cost: Map = None
-    """A map of what a new sensor costs."""
-    budget: Amount = None
-    """The most to spend on new sensors, whose count is then the most to place."""
-    target: Area = None
-    """The area whose error matters, or a map of weights."""
-    index: Area = None
-    """An area whose mean is the goal."""
-    outage: Amount = None
-    """The chance that a sensor is down, such as 0.1."""
-    instrument_noise: ByVariable = None
-    """A reading's standard deviation in the field's units, or one for each variable."""
-
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         """As the constructor, but a mistake raises an `InputError` of one line."""
-        check_names(given, list(cls.model_fields))
+        check_names(given, CONSTRAINTS)
         try:
             return cls(**given)
         except ValidationError as error:

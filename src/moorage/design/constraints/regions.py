@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 
 from moorage.data.open import open_map
-from moorage.design.constraints.values import NAMED_BOXES
+from moorage.design.constraints.listing import NAMED_BOXES
 from moorage.errors import InputError
 from moorage.field.align import map_on_sites
 from moorage.field.grid import Grid

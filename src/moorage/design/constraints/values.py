@@ -13,14 +13,6 @@ from moorage.errors import InputError
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# (south, north, west, east)
-NAMED_BOXES = {
-    "nino12": (-10, 0, 270, 280),
-    "nino3": (-5, 5, 210, 270),
-    "nino34": (-5, 5, 190, 240),
-    "nino4": (-5, 5, 160, 210),
-}
-
 
 def number(value: Any, name: str, below: float = inf) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < below:

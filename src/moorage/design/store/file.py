@@ -29,10 +29,7 @@ class Contents(NamedTuple):
     groups: dict[str, Variables]
 
     def arrays(self, group: str) -> dict[str, np.ndarray]:
-        return {
-            name: variable.values.astype(bool) if variable.attrs.get("dtype") == "bool" else variable.values
-            for name, variable in self.groups[group].items()
-        }
+        return {name: _decoded(variable) for name, variable in self.groups[group].items()}
 
     def decoded(self, group: str, *names: str) -> xr.Dataset:
         """A group, or some of its variables, with dates."""
@@ -107,6 +104,12 @@ def _encoded(variable: xr.Variable) -> xr.Variable:
     elif values.dtype.kind in "OSU":
         values = np.char.decode(values) if values.dtype.kind == "S" else values.astype(str)
     return xr.Variable(variable.dims, values, attrs)
+
+
+def _decoded(variable: xr.Variable) -> np.ndarray:
+    if variable.attrs.get("dtype") == "bool":
+        return variable.values.astype(bool)
+    return variable.values.astype(str) if variable.dtype.kind == "O" else variable.values
 
 
 def _is_attribute(value: Any) -> bool:
