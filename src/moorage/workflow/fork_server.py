@@ -93,7 +93,7 @@ def _serve(address: str, modules: list[str]) -> None:
     limit_threads()
     with Server(address, Job) as server, suppress(KeyboardInterrupt):
         for module in modules:
-            with suppress(ImportError):  # the job that needs it will say so
+            with suppress(Exception):  # the job that needs it will say so
                 import_module(module)
         gc.freeze()  # or each copy's garbage collector would touch, and so copy, every page
         while sys.stdin not in select.select([sys.stdin, server], [], [])[0]:
