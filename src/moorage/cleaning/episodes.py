@@ -24,6 +24,7 @@ TAIL_LEVELS = (0.8, 0.95)  # the quantiles of the surprises that a power law is 
 TAIL_VALUES = 2**13
 ABRUPT = 0.6  # of an episode's peak, which it still has at its end
 SHARED = 0.25  # of a departure; an adjacent cell whose value is this near lies on the same side of a front
+PART = 0.1  # of the peak; a smaller departure merely came before or after the fault
 STUCK_VALUES = 3  # the fewest in a flat line
 STUCK_RANGE = 0.01  # of its peak departure; the most that a flat line varies by
 
@@ -135,7 +136,8 @@ def _mark(
             alone = (wild and abs(departure) > gross) or _stands_out(values, fitted, i, edge, departure, lead)
             if abrupt and alone:
                 for at in range(first, last + 1):
-                    false[i, at] = values[i, at] == values[i, at]
+                    size = abs(values[i, at] - fitted[i, at] - scale[i] * prediction[i, MEAN, at])
+                    false[i, at] = size > (0.0 if stuck else PART * peak)
 
 
 @compiled
