@@ -149,6 +149,17 @@ def test_a_zeroed_block_is_refused_or_changes_nothing(name, tmp_path):
     assert outcomes.count(None) > len(outcomes) / 2
 
 
+def test_a_hole_among_many_names_is_refused_and_does_not_hang(tmp_path):
+    """The NetCDF library would loop for ever on it."""
+    names = [f"station {number}" for number in range(400)]
+    field = xr.DataArray(
+        np.random.default_rng(0).normal(size=(20, 400)), {"time": FIELD["time"][:20], "station": names}
+    )
+    design = saved_and_loaded(moorage.fit(field, 2, "qr"), tmp_path)
+    for loaded in filter(None, with_each_block_zeroed(tmp_path / "design.nc", tmp_path)):
+        assert_same(design, loaded)
+
+
 @pytest.mark.parametrize("part", ["model/loadings", "grid/lat", "record/time", "provenance"])
 def test_one_changed_value_is_refused(part, tmp_path):
     path = shutil.copy(FIXTURES / "robust_v2.nc", tmp_path)

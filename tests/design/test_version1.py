@@ -92,10 +92,12 @@ def test_it_can_be_replanned_and_reduced():
     assert moorings.replan().ideal_error < moorings.replan().sensors["expected_error"].iloc[-1]
 
 
-@pytest.mark.parametrize("name", ["weights", "cells", "model.modes.scale", "model.prior.covariance"])
+@pytest.mark.parametrize(
+    "name", ["weights", "cells", "model.sensors", "model.modes.scale", "model.prior.covariance"]
+)
 def test_a_few_zeroed_values_are_refused_where_they_can_be_told(name, tmp_path):
     path = shutil.copy(FIXTURES / "robust_v1.nc", tmp_path)
     with netCDF4.Dataset(path, "a") as file:
-        file["arrays"][name][..., 2:5] = 0
+        file["arrays"][name][..., 1:3] = 0
     with pytest.raises(moorage.InputError, match=r"robust_v1\.nc is damaged"):
         moorage.load(path)

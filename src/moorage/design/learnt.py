@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from moorage.field.clock import Clock, clock_of
 from moorage.field.grid import Grid
 from moorage.field.layout import Field
 from moorage.gaussian.algebra import square_root
+from moorage.gaussian.prior import Prior
 
 if TYPE_CHECKING:
     from moorage.design.design import Design
@@ -48,8 +50,9 @@ def climatology(design: Design, by: str = "month") -> Field:
     mean = scores.astype(np.float32) @ modes.loadings.T * modes.scale + modes.offset.astype(np.float32)
     std = np.zeros(len(modes.scale), np.float32)
     if not prior.transform.is_linear:  # the mean of a skewed variable rises with its spread
-        by_season, has_seasons = prior.resolved_variance, (by == "hour") != bool(cycle.yearly)
-        variance = by_season[cycle.season(clock)] if has_seasons else by_season.mean(axis=0)
+        has_seasons = (by == "hour") != bool(cycle.yearly)
+        variance = _variance_by_season(prior)
+        variance = variance[cycle.season(clock)] if has_seasons else variance.mean(axis=0)
         std = modes.scale * np.sqrt(variance + modes.unresolved)
     mean, _ = prior.transform.moments(mean, std, modes.layer)
     maps = _labelled(grid, grid.spread(mean, grid.constant_values), by, labels)
@@ -75,8 +78,7 @@ def eofs(design: Design, count: int = 10) -> xr.Dataset:
     """
     prior, grid = design.robust_model("EOFs").prior, design.grid
     modes, count = prior.modes, whole_number(count, "count")
-    anomalies = modes.scores - prior.cycle.terms(modes.clock) @ prior.coefficients
-    anomalies -= anomalies.mean(axis=0)
+    anomalies = _anomalies(prior)
     with serial_blas():
         root = square_root(anomalies.T @ anomalies / len(anomalies))
         metric = (modes.loadings.T * design.weights.astype(np.float32)) @ modes.loadings
@@ -97,6 +99,21 @@ def eofs(design: Design, count: int = 10) -> xr.Dataset:
     found["pc"] = ((grid.time_dim, "mode"), anomalies @ np.linalg.pinv(leading).T * signs)
     found["variance_fraction"] = ("mode", variances[::-1][: len(numbers)] / total)
     return found.assign_coords({grid.time_dim: _usable_times(design.times, modes.clock)})
+
+
+def _anomalies(prior: Prior) -> np.ndarray:
+    """(usable snapshots, modes)"""
+    anomalies = prior.modes.scores - prior.cycle.terms(prior.modes.clock) @ prior.coefficients
+    return anomalies - anomalies.mean(axis=0)
+
+
+def _variance_by_season(prior: Prior) -> np.ndarray:
+    """(seasons, cells) of the record itself. The prior's is widened for the years to come."""
+    anomalies, season = _anomalies(prior), prior.cycle.season(prior.modes.clock)
+    parts = [anomalies[season == at] if at in season else anomalies for at in range(prior.cycle.seasons)]
+    return replace(
+        prior, covariance=np.stack([part.T @ part / len(part) for part in parts])
+    ).resolved_variance
 
 
 def _labelled(grid: Grid, maps: np.ndarray, dim: str, labels: np.ndarray) -> xr.Dataset:

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from moorage.design.design import Design
-from moorage.design.store.file import CHECKSUM, Contents, read_file, write_file
+from moorage.design.store.file import CHECKSUM, FORMAT, Contents, read_file, write_file
 from moorage.errors import InputError
 from moorage.field.grid import Grid
 from moorage.files import atomic_path
@@ -38,7 +38,7 @@ def save(design: Design, path: str | os.PathLike[str]) -> None:
     grid, (kind, model) = design.grid, pack_model(design.model)
     attrs = {
         "title": "moorage sensor design",
-        "moorage_format": "design",
+        FORMAT: "design",
         "format_version": FORMAT_VERSION,
         "method": design.method,
         "model": kind,
@@ -87,7 +87,7 @@ def load(path: str | os.PathLike[str], method: Any = None) -> Design:
 def _checked(path: Path) -> Contents:
     """The file's contents in the present format."""
     contents = read_file(path)
-    if contents.attrs.get("moorage_format") != "design":
+    if contents.attrs.get(FORMAT) != "design":
         raise InputError(f"{path} is not a moorage design; `moorage fit` writes one as design.nc")
     version = contents.attrs["format_version"]
     if version > FORMAT_VERSION:

@@ -6,6 +6,8 @@ It calls the NetCDF library itself, which on so many variables is several times 
 from __future__ import annotations
 
 import json
+import mmap
+import struct
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -17,7 +19,8 @@ import xarray as xr
 
 Variables = Mapping[Any, xr.Variable]
 
-CHECKSUM = "checksum"
+FORMAT, CHECKSUM = "moorage_format", "checksum"  # root attributes
+HEAD_BYTES = 2**16  # that hold the names of those attributes
 # Longer vectors are compressed, as many hold few distinct values. Matrices would shrink little, and slowly.
 COMPRESSED_BYTES = 2**14
 
@@ -57,7 +60,7 @@ class Contents(NamedTuple):
 
 def write_file(path: Path, attrs: dict[str, Any], groups: dict[str, Variables]) -> None:
     with _opened(path, "w") as file:
-        file.setncatts(attrs)
+        file.setncatts(attrs | {CHECKSUM: ""})
         for name, variables in groups.items():
             group = file.createGroup(name)
             for key, variable in variables.items():
@@ -66,8 +69,29 @@ def write_file(path: Path, attrs: dict[str, Any], groups: dict[str, Variables]) 
 
 
 def read_file(path: Path) -> Contents:
+    _check_heaps(path)
     with _opened(path, "r") as file:
         return _contents(file)
+
+
+def _check_heaps(path: Path) -> None:
+    """HDF5 keeps text in global heaps, which have no checksum, and never returns from one that has a hole."""
+    signature, header = b"GCOL\1\0\0\0", struct.Struct("<H6xQ")  # an object's index and size
+    with path.open("rb") as file:
+        if FORMAT.encode() not in file.read(HEAD_BYTES):  # some other file, which may be huge
+            return
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            at = 0
+            while (at := data.find(signature, at)) >= 0:
+                end = at + int.from_bytes(data[at + 8 : at + 16], "little")
+                at += header.size
+                while at + header.size <= min(end, len(data)):
+                    index, size = header.unpack_from(data, at)
+                    if index == size == 0:
+                        raise ValueError("part of its text is zeros")
+                    # Object 0 is the free space, whose size counts its header. The rest are padded to 8.
+                    at += header.size + size + -size % 8 if index else size
+                at = min(at, len(data))
 
 
 @contextmanager
@@ -82,7 +106,7 @@ def _contents(file: Any) -> Contents:
     file.set_auto_maskandscale(False)
     file.set_auto_chartostring(False)
     # Other NetCDF files may be huge, so only a design's arrays are read.
-    groups = file.groups if "moorage_format" in file.ncattrs() else {}
+    groups = file.groups if FORMAT in file.ncattrs() else {}
     return Contents(
         vars(file),
         {

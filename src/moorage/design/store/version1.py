@@ -26,6 +26,7 @@ Arrays = dict[str, np.ndarray]
 
 BLOCK_BYTES = 4096  # what a disk or a file system loses at a time
 CHANCE_ZEROS = 7  # bytes beside a lost block that may be zero anyway: all but one of a number's
+ROUNDING = 1e-5  # relative; a covariance that is less symmetric than this is damaged
 
 _KINDS = {"robust": GAUSSIAN, "sr": "library", "climatology": "seasonal"}  # the other methods' are linear
 # By group of format 2: the name in format 1, and the name now.
@@ -86,18 +87,17 @@ def check(path: Path, contents: Contents) -> None:
         raise ValueError("a whole block of it is zeros")
     if not np.isclose(old["weights"].sum(), 1) or len(np.unique(old["cells"])) < len(old["cells"]):
         raise ValueError("its cells or their weights are impossible")
+    sound = [np.count_nonzero(old["model.sensors"] == 0) <= 1]
+    for name in old.keys() & {"model.covariance", "model.prior.covariance"}:
+        lopsided = np.abs(old[name] - old[name].swapaxes(-1, -2))
+        sound.append(lopsided.max(initial=0) <= ROUNDING * old[name].max(initial=0))
     if "model.modes.scale" in old:
-        scale, layer, covariance = (
-            old[f"model.{k}"] for k in ("modes.scale", "modes.layer", "prior.covariance")
-        )
+        scale, layer = old["model.modes.scale"], old["model.modes.layer"]
         by_layer = np.zeros(layer.max() + 1, scale.dtype)
         by_layer[layer] = scale
-        if (
-            (scale != by_layer[layer]).any()
-            or (np.diff(old["model.siting.site"]) < 0).any()
-            or not np.abs(covariance - covariance.swapaxes(1, 2)).max() <= 1e-6 * covariance.max()
-        ):
-            raise ValueError("its model contradicts itself")
+        sound += [(scale == by_layer[layer]).all(), (np.diff(old["model.siting.site"]) >= 0).all()]
+    if not all(sound):
+        raise ValueError("its model contradicts itself")
 
 
 def _has_lost_block(data: np.ndarray) -> bool:
