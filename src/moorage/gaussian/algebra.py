@@ -3,6 +3,7 @@
 import numpy as np
 
 JITTER = 1e-9  # of a variance, added so that two readings of one place can be factorised
+SMALLEST_BLOCK = 32  # of a triangular matrix, that is still worth halving
 
 
 def cholesky(covariance: np.ndarray) -> np.ndarray:
@@ -20,7 +21,7 @@ def condition_on(among: np.ndarray, cross: np.ndarray) -> tuple[np.ndarray, np.n
 
         E[x | y] = E[x] + S' W (y - E[y])        Cov(x | y) = Cov(x) - S' S
     """
-    whiten = np.linalg.inv(cholesky(among))
+    whiten = _invert_lower(cholesky(among))
     return whiten, whiten @ cross
 
 
@@ -29,3 +30,15 @@ def square_root(covariance: np.ndarray) -> np.ndarray:
     variances, directions = np.linalg.eigh(covariance)
     kept = variances > JITTER * variances.max(initial=0)
     return directions[:, kept] * np.sqrt(variances[kept])
+
+
+def _invert_lower(root: np.ndarray) -> np.ndarray:
+    """By halves, in a quarter of the time that a general inverse takes."""
+    half = root.shape[-1] // 2
+    if 2 * half <= SMALLEST_BLOCK:
+        return np.linalg.inv(root) if half else 1 / root
+    inverse = np.zeros_like(root)
+    first = inverse[..., :half, :half] = _invert_lower(root[..., :half, :half])
+    second = inverse[..., half:, half:] = _invert_lower(root[..., half:, half:])
+    inverse[..., half:, :half] = -second @ (root[..., half:, :half] @ first)
+    return inverse

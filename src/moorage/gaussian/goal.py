@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,7 @@ from moorage.gaussian.covariance import Probes, unresolved_between
 from moorage.gaussian.prior import Prior
 
 EXACT_CELLS = 768  # a field of no more cells than this, such as a network of stations, is taken cell by cell
+SAMPLED_CELLS_A_MODE = 6  # stand for a larger one with local structure; a larger array has more modes
 
 
 class Goal:
@@ -35,14 +37,25 @@ class Goal:
             self.unit = float(size[0] * modes.scale[0])
         sensitivity = sensitivity / size[modes.layer]
         share = 1 / ((field is not None) + (index is not None))
-        self._parts = [] if field is None else [_Cells(prior, share * field * sensitivity**2)]
+        self._parts: list[_Part] = [] if field is None else [_cells(prior, share * field * sensitivity**2)]
         if index is not None:
             totals = np.bincount(modes.layer, index)
             for layer in np.flatnonzero(totals):
                 inside = index * (modes.layer == layer) * sensitivity / totals[layer]
-                self._parts.append(_Mean(prior, inside * np.sqrt(share / np.count_nonzero(totals))))
-        self.variance = sum(part.variance for part in self._parts)
+                self._parts.append(
+                    _Mean(WeightedSum(prior, inside * np.sqrt(share / np.count_nonzero(totals))))
+                )
         self.unseen = float(np.average(prior.calibration.unseen[modes.layer], weights=weights))
+
+    def with_covariance(self, prior: Prior) -> Goal:
+        """For a prior that differs in its modes' covariance alone. It spares the passes over all cells."""
+        goal = copy(self)
+        goal.prior, goal._parts = prior, [part.with_covariance(prior) for part in self._parts]
+        return goal
+
+    @property
+    def variance(self) -> float:
+        return sum(part.variance for part in self._parts)
 
     def cross(self, probes: Probes) -> np.ndarray:
         """(probes, components). Readings y take the squared norm of Cov(y)^-½ @ this off `variance`."""
@@ -54,40 +67,85 @@ class Goal:
         return self.unit * np.sqrt(np.clip(claimed + unseen, 0, None))
 
 
-class _Cells:
-    """The weighted sum of the cells' variances."""
+@dataclass(frozen=True)
+class _SampledCells:
+    """A weighted sum of the variances of some cells, which are all of them or stand for the rest."""
 
-    def __init__(self, prior: Prior, weights: np.ndarray) -> None:
-        self.prior, self.cells = prior, None
-        modes, calibrated = prior.modes, weights * prior.gain**2
-        if prior.locality or len(weights) <= EXACT_CELLS:
-            rows, weights = _sample(weights)
-            self.cells, self.roots = prior.cells(rows), np.sqrt(weights)
-            own = self.cells.variance(prior.year_round) + prior.gain[rows] ** 2 * modes.unresolved[rows]
-            self.variance = float(weights @ own)
-        else:
-            rows = slice(None) if weights.all() else np.flatnonzero(weights)
-            loadings, shares = modes.loadings[rows], calibrated[rows]
-            (form,) = sum_rows(_weighted_gram, loadings, shares)
-            root = loadings.T * np.sqrt(shares) if len(loadings) <= len(form) else square_root(form)
-            self.through_modes = prior.year_round @ root
-            self.variance = float(np.vdot(form, prior.year_round) + calibrated @ modes.unresolved)
+    prior: Prior
+    cells: Probes
+    weights: np.ndarray
+    unresolved: float
+
+    @cached_property
+    def variance(self) -> float:
+        return float(self.weights @ self.cells.variance(self.prior.year_round)) + self.unresolved
 
     def cross(self, probes: Probes) -> np.ndarray:
-        if self.cells is None:
-            return probes.loadings @ self.through_modes
-        return _with_cells(self.prior, probes, self.cells) * self.roots
+        prior = self.prior
+        covariance = prior.locality.between(probes, self.cells, prior.year_round)
+        if (
+            len(prior.points) <= EXACT_CELLS
+        ):  # a sampled cell stands for others, which its sensor does not read
+            covariance += unresolved_between(probes.operator, self.cells.operator, prior.modes.unresolved)
+        return covariance * np.sqrt(self.weights)
+
+    def with_covariance(self, prior: Prior) -> _SampledCells:
+        return replace(self, prior=prior)
 
 
+@dataclass(frozen=True)
+class _AllCells:
+    """The same sum over every cell, when the modes say all: tr(R' S R), where R R' = Σ weight l l'."""
+
+    covariance: np.ndarray
+    root: np.ndarray
+    unresolved: float
+
+    @cached_property
+    def _through_modes(self) -> np.ndarray:
+        return self.covariance @ self.root
+
+    @cached_property
+    def variance(self) -> float:
+        return float(np.vdot(self.root, self._through_modes)) + self.unresolved
+
+    def cross(self, probes: Probes) -> np.ndarray:
+        return probes.loadings @ self._through_modes
+
+    def with_covariance(self, prior: Prior) -> _AllCells:
+        return replace(self, covariance=prior.year_round)
+
+
+@dataclass(frozen=True)
 class _Mean:
     """The variance of one weighted sum of cells."""
 
-    def __init__(self, prior: Prior, weights: np.ndarray) -> None:
-        self.sum = WeightedSum(prior, weights)
-        self.variance = float(self.sum.variance(prior.year_round))
+    sum: WeightedSum
+
+    @cached_property
+    def variance(self) -> float:
+        return float(self.sum.variance(self.sum.prior.year_round))
 
     def cross(self, probes: Probes) -> np.ndarray:
         return self.sum.cross(probes, self.sum.prior.year_round, self.sum.prior.modes.unresolved)[:, None]
+
+    def with_covariance(self, prior: Prior) -> _Mean:
+        return _Mean(replace(self.sum, prior=prior))
+
+
+_Part = _SampledCells | _AllCells | _Mean
+
+
+def _cells(prior: Prior, weights: np.ndarray) -> _SampledCells | _AllCells:
+    modes = prior.modes
+    if prior.locality or len(weights) <= EXACT_CELLS:
+        rows, weights = _sample(weights, max(EXACT_CELLS, SAMPLED_CELLS_A_MODE * modes.loadings.shape[1]))
+        unresolved = float(weights @ (prior.gain[rows] ** 2 * modes.unresolved[rows]))
+        return _SampledCells(prior, prior.cells(rows), weights, unresolved)
+    calibrated = weights * prior.gain**2
+    weighted = slice(None) if weights.all() else np.flatnonzero(weights)
+    (gram,) = sum_rows(_weighted_gram, modes.loadings[weighted], calibrated[weighted])
+    return _AllCells(prior.year_round, square_root(gram), float(calibrated @ modes.unresolved))
 
 
 @dataclass(frozen=True)
@@ -122,28 +180,20 @@ class WeightedSum:
         return self.prior.locality.between(probes, cells, covariance) @ weights + own
 
 
-def _with_cells(prior: Prior, probes: Probes, cells: Probes) -> np.ndarray:
-    resolved = prior.locality.between(probes, cells, prior.year_round)
-    if (
-        len(prior.points) > EXACT_CELLS
-    ):  # a sampled cell stands for others, which a sensor on it does not read
-        return resolved
-    return resolved + unresolved_between(probes.operator, cells.operator, prior.modes.unresolved)
-
-
-def _sample(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `EXACT_CELLS` cells that stand for these weights, and the weight that each then has."""
+def _sample(weights: np.ndarray, size: int = EXACT_CELLS) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `size` cells that stand for these weights, and the weight that each then has."""
     rows = np.flatnonzero(weights)
-    if len(rows) <= EXACT_CELLS:
+    if len(rows) <= size:
         return rows, weights[rows]
     total = weights.sum()
-    marks = (np.arange(EXACT_CELLS) + np.random.default_rng(0).random(EXACT_CELLS)) / EXACT_CELLS
+    marks = (np.arange(size) + np.random.default_rng(0).random(size)) / size
     rows, counts = np.unique(np.searchsorted(np.cumsum(weights), marks * total), return_counts=True)
-    return rows, counts * total / EXACT_CELLS
+    return rows, counts * total / size
 
 
 def _weighted_gram(loadings: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray]:
-    return ((loadings.T * weights.astype(np.float32)) @ loadings,)
+    weighted = loadings * np.sqrt(weights, dtype=np.float32)[:, None]
+    return (weighted.T @ weighted,)
 
 
 def _sensitivity(prior: Prior) -> np.ndarray:

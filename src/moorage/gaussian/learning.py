@@ -10,6 +10,7 @@ import numpy as np
 from moorage.blocks.passes import spread_sample
 from moorage.cleaning.cycle import Cycle
 from moorage.cleaning.modes import Modes
+from moorage.gaussian.algebra import cholesky
 from moorage.gaussian.covariance import Locality
 from moorage.gaussian.dynamics import Dynamics, learn_dynamics
 from moorage.gaussian.settings import Settings
@@ -61,8 +62,8 @@ class Record:
         metric, cycle, clock = loadings.T @ loadings / len(some), Cycle.of(modes.clock), modes.clock
         terms, season = cycle.terms(clock), cycle.season(clock)
         record = cls(cycle, modes.scores, terms, season, clock.steps, modes.shifts, metric, 0.0, settings)
-        scatter = record.moments(Tuning().ridge).scatter.sum(axis=0)
-        variances = np.append(np.sort(np.linalg.eigvals(scatter @ metric).real)[::-1] / len(clock), 0)
+        anomalies = (modes.scores - terms @ record._regress(Tuning().ridge)) @ cholesky(metric)
+        variances = np.append(np.linalg.eigvalsh(anomalies.T @ anomalies)[::-1] / len(clock), 0)
         first = min(max(sensors, FEWEST_OBSERVED), len(variances) - 1)
         return replace(record, unobserved=float(variances[first].clip(0)))
 
@@ -70,16 +71,18 @@ class Record:
         parts = {name: getattr(self, name)[snapshots] for name in ("scores", "terms", "season", "steps")}
         return replace(self, **parts)
 
-    def covariance(self, tuning: Tuning) -> np.ndarray:
+    def covariance(self, tuning: Tuning, seasons: np.ndarray | slice = slice(None)) -> np.ndarray:
         """(seasons, modes, modes)"""
         moments = self.moments(tuning.ridge)
-        seasons = len(moments.counts)
-        mix = tuning.seasonality * _window(seasons, self.settings.season_sharpness) + 1 - tuning.seasonality
-        mixed = (mix / (mix @ moments.counts)[:, None]) @ moments.scatter.reshape(seasons, -1)
-        liveliness = mixed @ self.metric.ravel() + 1e-30
-        return mixed.reshape(moments.scatter.shape) + np.multiply.outer(
-            liveliness / liveliness.mean(), moments.lacking
-        )
+        window = _window(len(moments.counts), self.settings.season_sharpness)
+        mix = tuning.seasonality * window + 1 - tuning.seasonality
+        mix /= (mix @ moments.counts)[:, None]
+        scatter = moments.scatter.reshape(len(mix), -1)
+        liveliness = mix @ (scatter @ self.metric.ravel()) + 1e-30
+        mixed = (mix[seasons] @ scatter).reshape(-1, *self.metric.shape)
+        for own, share in zip(mixed, (liveliness / liveliness.mean())[seasons], strict=True):
+            own += share * moments.lacking
+        return mixed
 
     def anomalies(self, ridge: float) -> np.ndarray:
         return self.scores - self.terms @ self.moments(ridge).coefficients

@@ -19,7 +19,7 @@ from moorage.placement.objective import (
     variance_curve,
     with_perfect_readings,
 )
-from moorage.placement.plan import Plan, new_search
+from moorage.placement.plan import Plan, goal_to_search, new_search
 from moorage.placement.pool import choose_pool
 from moorage.placement.settings import DEFAULT_SEARCH, SearchSettings
 from moorage.placement.siting import Siting, affordable
@@ -83,10 +83,12 @@ def resampled_arrays(
     quick, fixed = settings.quick(), len(siting.fixed)
     others = choose_pool(goal.prior, siting, count, seed, quick)[fixed:]
     pool = np.r_[siting.fixed, np.union1d(others, plan.array[fixed:])]
+    searched = goal_to_search(goal, weights, siting, count, settings)
 
     def one_draw(draw: int) -> tuple[np.ndarray, float]:
         picks = np.random.default_rng([seed, draw]).integers(len(blocks), size=len(blocks))
-        resampled = goal_of(relearnt(np.concatenate([blocks[pick] for pick in picks])), weights, siting)
+        prior = relearnt(np.concatenate([blocks[pick] for pick in picks]))
+        resampled = searched.with_covariance(replace(prior, locality=searched.prior.locality))
         sites = _best_sites(resampled, siting, pool, count, seed, quick)
         sites = plan.array if sites is None else sites
         return sites[len(siting.fixed) :], float(_rise(goal, array_error(goal, siting, sites), own))
@@ -106,9 +108,11 @@ def errors_when_lifted(
     """The expected error of the best array under `looser`, and that of the plan's own array."""
     goal = goal_of(prior, weights, looser)
     own = array_error(goal, plan.siting, plan.array)
-    sites = _best_sites(
-        goal, looser, choose_pool(prior, looser, count, seed, settings), count, seed, settings
+    searched, pool = (
+        goal_to_search(goal, weights, looser, count, settings),
+        choose_pool(prior, looser, count, seed, settings),
     )
+    sites = _best_sites(searched, looser, pool, count, seed, settings)
     # The plan's own array is open to the looser search too.
     lifted = replace(plan.siting, outage=looser.outage, instrument_std=looser.instrument_std)
     found = np.inf if sites is None else array_error(goal, looser, sites)

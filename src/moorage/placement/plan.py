@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from moorage.errors import InputError
+from moorage.gaussian.covariance import Locality
 from moorage.gaussian.goal import Goal
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.planned import Hedge
@@ -51,8 +52,19 @@ def make_plan(
 ) -> Plan:
     """The existing sensors and the best `count` more."""
     goal = goal_of(prior, weights, siting)
-    search = new_search(goal, siting, choose_pool(prior, siting, count, seed, settings), count, settings)
+    pool = choose_pool(prior, siting, count, seed, settings)
+    search = new_search(goal_to_search(goal, weights, siting, count, settings), siting, pool, count, settings)
     return plan_of(goal, siting, search.objective, search.best(np.random.default_rng(seed)), settings)
+
+
+def goal_to_search(
+    goal: Goal, weights: np.ndarray, siting: Siting, count: int, settings: SearchSettings
+) -> Goal:
+    """Local structure is scored on a sample of cells, which a large array would fit too closely."""
+    locality = goal.prior.locality
+    if locality and count > settings.many_sensors and locality.global_share >= settings.mostly_global:
+        return goal_of(replace(goal.prior, locality=Locality()), weights, siting)
+    return goal
 
 
 def new_search(goal: Goal, siting: Siting, pool: np.ndarray, count: int, settings: SearchSettings) -> Search:

@@ -36,6 +36,9 @@ class SearchSettings:
     unhedged_sensors: int = 10
     least_error_share: float = 0.4
     guess_doubt: float = 0.2  # see `Hedge`; more would pass over sites that are worth having
+    # More sensors than this are placed without local structure, if this share of the covariance has none.
+    many_sensors: int = 64
+    mostly_global: float = 0.85
 
     further_sensors: int = 10  # the error curve runs this far past the array
     mapped_sites: int = 20_000  # alternatives on a finer grid take the value of the nearest of these

@@ -17,12 +17,13 @@ from moorage.methods.robust.shape import binding, choose_transform
 from moorage.placement.plan import check_size
 from moorage.placement.siting import Siting
 
-FEWEST_MODES, MODES_A_SENSOR, MOST_MODES = 64, 3, 400
+# Three modes a sensor, and two for a large array, whose time grows as their cube.
+SENSORS, MODES = (64 / 3, 64, 100, 200), (64, 192, 200, 400)
 
 
 @dataclass(frozen=True)
 class Options:
-    modes: int | None = None  # by default three a sensor, from 64 to 400
+    modes: int | None = None  # by default two or three a sensor, from 64 to 400
     clean: bool = True  # False trusts the record, and only fills its gaps
     transform: str | None = None  # "log" or "none"; by default, chosen on held-out snapshots
     bounds: tuple[float | None, float | None] | None = None  # by default physical, or where values pile up
@@ -55,7 +56,7 @@ def sweep(problem: Problem, requests: Sequence[tuple[int, int]], options: Option
     for count, seed in requests:
         check_size(siting, count)
         channels = (count + len(siting.fixed)) * min(layers, 2)
-        size = options.modes or min(max(FEWEST_MODES, MODES_A_SENSOR * channels), MOST_MODES)
+        size = options.modes or round(np.interp(channels, SENSORS, MODES))
         if learnt_for != (size, seed):
             field, learnt_for = learn_field(problem, options, size, seed), (size, seed)
         yield plan_model(field, problem.weights, siting, count, seed, Settings())

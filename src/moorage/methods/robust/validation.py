@@ -12,22 +12,21 @@ from functools import cache
 
 import numpy as np
 
-from moorage.blocks.passes import spread_sample
+from moorage.blocks.passes import map_threads, spread_sample
 from moorage.field.area import distance_km
-from moorage.gaussian.algebra import condition_on
-from moorage.gaussian.covariance import Locality, unresolved_between
+from moorage.gaussian.covariance import Locality
 from moorage.gaussian.goal import Goal
 from moorage.gaussian.learning import Record, Tuning
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.posterior import INTERVAL_STDS
 from moorage.gaussian.prior import Calibration, Prior
+from moorage.methods.robust.fold import Fold
 from moorage.placement.plan import greedy_readings
 from moorage.placement.siting import Siting
 
 FOLDS = 5
 MOST_MARGIN = 0.5  # of a block, that is left out on either side of it
 PILOT_CELLS, PILOT_CELLS_A_LAYER = 256, 64  # that are scored, in all and at least
-SCORED_SNAPSHOTS = 128  # of each fold, at most
 MOST_OPTIMISM = 20  # held-out over claimed variance, beyond which the nugget must grow
 QUIET_CELL = 0.01  # of the layer's variance: a cell with less has no error to speak of, and an erratic ratio
 COVERED = 0.95
@@ -35,93 +34,10 @@ LEAST_CALIBRATION = 0.02  # of a variance
 CORRELATED = 0.4  # the mean correlation that defines the record's correlation length
 FIRST_TAPER, FIRST_KERNEL = 0.3, 0.03  # the shares that are tried first
 
-
-class Fold:
-    """One held-out block, with sensors placed from the rest of the record."""
-
-    def __init__(
-        self, validation: Validation, learnt_from: np.ndarray, held: np.ndarray, tuning: Tuning
-    ) -> None:
-        record, prior = validation.record, validation.prior
-        self.record = record.part(learnt_from)
-        self.held = record.part(held[:: -(-len(held) // SCORED_SNAPSHOTS)])
-        self.seasons = [np.flatnonzero(self.held.season == season) for season in range(record.cycle.seasons)]
-        self.counts = np.array(list(map(len, self.seasons)))
-
-        learnt = replace(prior, covariance=self.record.covariance(tuning), locality=tuning.locality)
-        operator = greedy_readings(Goal(learnt, validation.weights), validation.siting, validation.count)
-        if 2 * len(operator) > len(prior.modes.layer):  # some cells must be left to score
-            operator = _half_of_sites(operator, validation.siting.site, np.random.default_rng(int(held[0])))
-        rows = np.setdiff1d(validation.pilot, operator.rows[:, 0])
-        self.sensors, self.cells = prior.probes(operator), prior.cells(rows)
-        self.weights, self.unresolved = validation.weights[rows], prior.modes.unresolved[rows]
-        own = self.sensors.operator
-        self.noise = unresolved_between(own, own, prior.modes.unresolved)
-        self.overlap = unresolved_between(own, own, np.broadcast_to(1.0, len(prior.modes.layer)))
-        self._truth = cache(self._held_out)
-        self._covariance = cache(
-            lambda ridge, seasonality: self.record.covariance(Tuning(ridge, 0, seasonality))
-        )
-        self._variance = cache(lambda *key: self.cells.variance(self._covariance(*key)))
-        self._modal = cache(self._through_modes)
-
-    def _through_modes(self, ridge: float, seasonality: float) -> tuple[np.ndarray, np.ndarray]:
-        """The covariance among the sensors, and between them and the cells, before distance is blended in."""
-        through = self.sensors.loadings @ self._covariance(ridge, seasonality)
-        return through @ self.sensors.loadings.T, through @ self.cells.loadings.T
-
-    def _held_out(self, ridge: float) -> tuple[np.ndarray, np.ndarray]:
-        """The anomalies at the sensors and at the cells."""
-        anomalies = self.held.scores - self.held.terms @ self.record.moments(ridge).coefficients
-        return anomalies @ self.sensors.loadings.T, anomalies @ self.cells.loadings.T
-
-    def _errors(self, tuning: Tuning) -> tuple[np.ndarray, ...]:
-        """The held-out errors; and by season, what unresolved variance adds to them and what is explained."""
-        among, cross = self._modal(tuning.ridge, tuning.seasonality)
-        if locality := tuning.locality:
-            own, variance = (
-                np.einsum("spp->sp", among).clip(0),
-                self._variance(tuning.ridge, tuning.seasonality),
-            )
-            among = locality.blend(among, self.sensors, self.sensors, (own, own))
-            cross = locality.blend(cross, self.sensors, self.cells, (own, variance))
-        whiten, seen = condition_on(among + self.noise + tuning.nugget * self.overlap, cross)
-        gain = whiten.swapaxes(1, 2) @ seen
-        readings, truth = self._truth(tuning.ridge)
-        errors = truth.copy()
-        for snapshots, own in zip(self.seasons, gain, strict=True):
-            errors[snapshots] -= readings[snapshots] @ own
-        return errors, np.einsum("spc,spc->sc", self.noise @ gain, gain) + self.unresolved, seen
-
-    def squares(self, tuning: Tuning) -> np.ndarray:
-        """[true, claimed][no sensors, all][season]: weighted sums of squared errors."""
-        errors, unresolved, seen = self._errors(tuning)
-        truth, variance = self._truth(tuning.ridge)[1], self._variance(tuning.ridge, tuning.seasonality)
-        true = [
-            np.bincount(self.held.season, part**2 @ self.weights, len(self.counts))
-            for part in (truth, errors)
-        ]
-        always, explained = (
-            self.unresolved @ self.weights,
-            np.einsum("spc,spc->sc", seen, seen) @ self.weights,
-        )
-        claimed = variance @ self.weights + always
-        true = [true[0] + self.counts * always, true[1] + self.counts * (unresolved @ self.weights)]
-        return np.array([true, [self.counts * claimed, self.counts * (claimed - explained)]])
-
-    def outcomes(self, tuning: Tuning, rng: np.random.Generator) -> np.ndarray:
-        """[squared error, claimed variance][no sensors, all], by snapshot and cell."""
-        errors, unresolved, seen = self._errors(tuning)
-        season, draws = self.held.season, rng.standard_normal(errors.shape)
-        claimed = self._variance(tuning.ridge, tuning.seasonality) + self.unresolved
-        left = (claimed - np.square(seen).sum(axis=1)).clip(0)
-        unaided = self._truth(tuning.ridge)[1] + draws * np.sqrt(self.unresolved)
-        return np.array(
-            [
-                [unaided**2, (errors + draws * np.sqrt(unresolved[season])) ** 2],
-                [claimed[season], left[season]],
-            ]
-        )
+# Each season of each fold costs the cube of the readings. But many readings leave errors that are small in
+# extent, so a few snapshots say as much as all would for a small array.
+MANY = 64  # readings, beyond which tuning is quick; and sensors, beyond which calibration is too
+QUICK_TUNING_SEASONS, QUICK_CALIBRATION_SEASONS = 1, 3  # of each fold
 
 
 class Validation:
@@ -139,7 +55,7 @@ class Validation:
                 [spread_sample(np.flatnonzero(layer == index), size, self.rng) for index in layers]
             )
         )
-        self.weights = np.zeros(len(weights))
+        self.field_weights, self.weights = weights, np.zeros(len(weights))
         # A layer's cells count as they do in the field, and never for nothing.
         self.weights[self.pilot] = weights[self.pilot] + 1e-3 / len(weights)
         self.weights /= np.bincount(layer, self.weights).clip(1e-300)[layer] * len(layers)
@@ -148,10 +64,14 @@ class Validation:
         self.blocks = np.array_split(snapshots, min(FOLDS, len(snapshots)))
         self.decorrelation = 1 / (1 - prior.dynamics.local_memory)
         self.tuning = Tuning()
+        sensors = len(siting.fixed) + count
+        self.many_sensors, self.many_readings = sensors > MANY, sensors * siting.most_layers > MANY
         self._place()
         self._choose(nugget=self.settings.nuggets)
         if record.cycle.seasons > 1:
-            self._choose(ridge=self.settings.ridges, seasonality=self.settings.seasonalities)
+            if not self.many_sensors:  # which would see any error in the mean for themselves
+                self._choose(ridge=self.settings.ridges)
+            self._choose(seasonality=self.settings.seasonalities)
         self._tune_locality()
 
     def calibrate(self) -> Calibration:
@@ -166,8 +86,9 @@ class Validation:
         independent_states = len(self.record.scores) / (2 * self.decorrelation - 1)
         allowance = settings.allowance + settings.short_allowance / independent_states
         # The whole record overfits less than a fold does, and so claims more, although it errs no more.
-        every = np.arange(len(self.record.scores))
-        whole = Fold(self, every, every, self.tuning)
+        operator = self.folds[-1].operator if self.many_sensors else self._sensors(self.record, 0)
+        whole = Fold(self.prior, self.record, self.record, operator, self.weights)
+        whole = whole.in_seasons(QUICK_CALIBRATION_SEASONS, 0.5) if self.many_sensors else whole
         claims = whole.outcomes(self.tuning, self.rng)
         variance, unseen = np.ones((2, layers))
         for layer in range(layers):
@@ -193,21 +114,46 @@ class Validation:
         return Calibration(variance, unseen)
 
     def _place(self) -> None:
-        self.folds, count = [], len(self.record.scores)
+        """Make the folds. Those of a large array share the sensors of the last, which looks forward."""
+        parts, count = [], len(self.record.scores)
         for held in self.blocks:
             # A block inside the record would be foretold by its neighbours on both sides, as no future is.
             inside = held[0] > 0 and held[-1] < count - 1
             margin = int(min(self.decorrelation, MOST_MARGIN * len(held))) * inside
-            rest = np.r_[: max(held[0] - margin, 0), held[-1] + 1 + margin : count]
-            self.folds.append(Fold(self, rest, held, self.tuning))
+            parts.append(self.record.part(np.r_[: max(held[0] - margin, 0), held[-1] + 1 + margin : count]))
+        shared = self._sensors(parts[-1], 0) if self.many_sensors else None
+        self.folds = [
+            Fold(
+                self.prior,
+                part,
+                self.record.part(held),
+                shared or self._sensors(part, int(held[0])),
+                self.weights,
+            )
+            for part, held in zip(parts, self.blocks, strict=True)
+        ]
+        self._tuned_on = _in_seasons(self.folds, QUICK_TUNING_SEASONS) if self.many_readings else self.folds
+        self.folds = _in_seasons(self.folds, QUICK_CALIBRATION_SEASONS) if self.many_sensors else self.folds
         self._score = cache(self._log_error)
+
+    def _sensors(self, record: Record, seed: int) -> Operator:
+        """What an array reads that is placed from this record alone."""
+        prior = replace(self.prior, covariance=record.covariance(self.tuning), locality=self.tuning.locality)
+        # A large array would crowd about the few cells that are scored.
+        goal = Goal(prior, self.field_weights if self.many_sensors else self.weights)
+        operator = greedy_readings(goal, self.siting, self.count)
+        if 2 * len(operator) > len(prior.modes.layer):  # some cells must be left to score
+            return _half_of_sites(operator, self.siting.site, np.random.default_rng(seed))
+        return operator
 
     def _log_error(self, tuning: Tuning) -> float:
         """The log of the held-out variance. It counts for less if the model knows in which seasons that is
         large, and for more if the model overrates what the sensors see.
         """
-        counts = sum(fold.counts for fold in self.folds)
-        true, claimed = sum(fold.squares(tuning) for fold in self.folds)[..., counts > 0].clip(0) + 1e-9
+        folds = self._tuned_on
+        counts = sum(np.bincount(fold.held.season, minlength=self.record.cycle.seasons) for fold in folds)
+        squares = (map_threads if self.many_readings else map)(lambda fold: fold.squares(tuning), folds)
+        true, claimed = sum(squares)[..., counts > 0].clip(0) + 1e-9
         counts = counts[counts > 0]
         unaided, sensed = (true / claimed) @ counts / counts.sum()
         score = np.log(sensed) + np.log(claimed[1] / counts) @ counts / counts.sum()
@@ -217,7 +163,12 @@ class Validation:
         """One setting at a time. A tie keeps the value that it has."""
         for name, values in choices.items():
             trials = [replace(self.tuning, **{name: value}) for value in values]
-            self.tuning = min(trials, key=lambda trial: (self._score(trial), trial != self.tuning))
+            before = None
+            while before != self.tuning:
+                near, before = trials, self.tuning
+                if self.many_readings and before in trials:  # downhill from here, and not every value
+                    near = trials[max(trials.index(before) - 1, 0) : trials.index(before) + 2]
+                self.tuning = min(near, key=lambda trial: (self._score(trial), trial != before))
 
     def _tune_locality(self) -> None:
         length, settings, plain = self._correlation_km(), self.settings, self.tuning
@@ -245,8 +196,9 @@ class Validation:
         if self._score(self.tuning) > self._score(plain) - settings.least_local_gain:
             self.tuning = plain
             return
-        self._place()  # the first sensors stood where the spurious correlations put them
-        self._refine_locality(choices)
+        if not self.many_sensors:  # which stand everywhere in any case
+            self._place()  # the first sensors stood where the spurious correlations put them
+            self._refine_locality(choices)
 
     def _refine_locality(self, choices: dict[str, Sequence[float]]) -> None:
         for name, values in choices.items():
@@ -276,6 +228,11 @@ class Validation:
         return float(
             distance[(edges[:-1] + edges[1:])[apart.argmax()] // 2 if apart.any() else len(order) // 2]
         )
+
+
+def _in_seasons(folds: list[Fold], count: int) -> list[Fold]:
+    """Each fold in other seasons, so that together they cover the year."""
+    return [fold.in_seasons(count, (at + 0.5) / len(folds)) for at, fold in enumerate(folds)]
 
 
 def _half_of_sites(operator: Operator, site: np.ndarray, rng: np.random.Generator) -> Operator:
