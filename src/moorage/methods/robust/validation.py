@@ -80,7 +80,7 @@ class Validation:
         for nugget in (value for value in settings.nuggets if value >= self.tuning.nugget):
             self.tuning = replace(self.tuning, nugget=nugget)
             outcomes = [fold.outcomes(self.tuning, self.rng) for fold in self.folds]
-            squares, claimed = sum(part[:, 1].mean(axis=(1, 2)) for part in outcomes)
+            squares, claimed = np.sum([part[:, 1].mean(axis=(1, 2)) for part in outcomes], axis=0)
             if squares <= MOST_OPTIMISM * claimed + 1e-6:
                 break
         independent_states = len(self.record.scores) / (2 * self.decorrelation - 1)
@@ -151,9 +151,10 @@ class Validation:
         large, and for more if the model overrates what the sensors see.
         """
         folds = self._tuned_on
-        counts = sum(np.bincount(fold.held.season, minlength=self.record.cycle.seasons) for fold in folds)
+        scored = np.concatenate([fold.held.season for fold in folds])
+        counts = np.bincount(scored, minlength=self.record.cycle.seasons)
         squares = (map_threads if self.many_readings else map)(lambda fold: fold.squares(tuning), folds)
-        true, claimed = sum(squares)[..., counts > 0].clip(0) + 1e-9
+        true, claimed = np.sum(list(squares), axis=0)[..., counts > 0].clip(0) + 1e-9
         counts = counts[counts > 0]
         unaided, sensed = (true / claimed) @ counts / counts.sum()
         score = np.log(sensed) + np.log(claimed[1] / counts) @ counts / counts.sum()
