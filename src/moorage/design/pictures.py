@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 SEASONS_DRAWN = 2  # half a year apart, so that their mean has no yearly cycle
 BACKDROP = 0.65  # the strength of its colours, behind the sensors' names
+SMALL_NETWORK = 25  # stations, which can all be named on a map
 MOST_ROWS = 20  # of the sensors' table in a notebook
 
 
@@ -106,7 +107,18 @@ class Atlas:
         label = with_units(f"typical {typical.name}", typical.attrs["units"])
         scale = Scale.to_suit(typical, "field", label)
         pale = replace(scale, colours=tuple(tint(colour, BACKDROP) for colour in scale.colours))
-        return map_figure(self.frame, typical, pale, label, self.named, self.areas)
+        return map_figure(
+            self.frame, typical, pale, label, pd.concat([self.named, self._other_stations()]), self.areas
+        )
+
+    def _other_stations(self) -> pd.DataFrame | None:
+        """A small network's stations that have no sensor, as named marks."""
+        grid = self.design.grid
+        if grid.station_names is None or not self.frame.located or len(grid.sites) > SMALL_NETWORK:
+            return None
+        sites = np.setdiff1d(grid.sites, self.sensors["site"])
+        names, (lat, lon) = grid.site_ids(sites), grid.positions(sites)
+        return pd.DataFrame({"lat": lat, "lon": lon, "kind": "dot", "name": names}, names)
 
     def chart(self, sensors: pd.DataFrame) -> Markup:
         """Sensors by name on a plain sea, so that their own colours stand out."""

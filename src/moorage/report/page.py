@@ -36,7 +36,7 @@ def render(template: str, atlas: Atlas, **content: Any) -> str:
     )
     environment.filters |= {
         "figure": rounded,
-        "signed": lambda value: ("+" if value > 0 else "") + rounded(value),
+        "signed": lambda value: ("+" if value > 0 else "") + rounded(value, 2),
         "price": lambda cost: f"{float(f'{cost:.4g}'):,.10g}",
         "count": "{:,}".format,
         "percent": percent,
@@ -59,11 +59,17 @@ def render(template: str, atlas: Atlas, **content: Any) -> str:
     )
 
 
-def rounded(value: float) -> str:
-    """Three significant digits, with no exponent for everyday sizes."""
+def rounded(value: float, digits: int = 3) -> str:
+    """To some significant digits, with no exponent for everyday sizes."""
     if not math.isfinite(value):
         return "–"
-    text = f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}".rstrip(".") if value else "0"
+    text = (
+        f"{value:,.0f}"
+        if 10 ** (digits - 1) <= abs(value) < 1e9
+        else f"{value:#.{digits}g}".rstrip(".")
+        if value
+        else "0"
+    )
     return text.replace("-", "−")
 
 
