@@ -235,3 +235,13 @@ def test_a_measured_depth_is_no_string_of_instruments_and_z_may_be_a_station(sav
         "Z",
         "Y",
     ]
+
+
+def test_not_every_mooring_needs_every_variable(tmp_path):
+    deployment(tmp_path / "a.nc", BUOY)
+    deployment(tmp_path / "b.nc", BUOY._replace(name="B", lat=50.0))
+    data = xr.load_dataset(tmp_path / "b.nc")
+    data.assign(PSAL=("TIME", [35.0, 35.1, 35.2, 35.3])).to_netcdf(tmp_path / "b.nc")
+    with pytest.warns(UserWarning, match="skipped a.nc"):
+        both = open_field(tmp_path, ["TEMP", "PSAL"])
+    assert (both.lat.values.tolist(), both.PSAL.count("time").values.tolist()) == ([57, 50], [0, 4])

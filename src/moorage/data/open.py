@@ -21,7 +21,7 @@ from moorage.data.join import join_in_time, labels_of
 from moorage.data.landmask import mask_land
 from moorage.data.moorings.cf import holds_moorings
 from moorage.data.sources import PathLike, Paths, find_files, is_table, naming, text_format
-from moorage.data.stations import open_stations, place_stations
+from moorage.data.stations import merge_variables, open_stations, place_stations
 from moorage.errors import InputError
 from moorage.field import select
 from moorage.field.align import as_map
@@ -114,7 +114,7 @@ def open_field(
 
     with naming(source):
         fields = [finish(field) for field in fields]
-        result = fields[0] if single else _together(fields)
+        result = fields[0] if single else (merge_variables if are_moorings else _together)(fields)
     result.encoding = provenance
     return result
 

@@ -65,7 +65,7 @@ def naming(path: object) -> Iterator[None]:
     except InputError as error:
         if str(path) in str(error):
             raise
-        raise InputError(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
 
 
 def is_zarr(path: Path) -> bool:

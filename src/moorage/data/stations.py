@@ -63,6 +63,17 @@ def open_stations(paths: Paths, var: str | None, depth: Depth, will_be_placed: b
     return _with_positions(field, "station", *np.array([(series.lat, series.lon) for series in placed]).T)
 
 
+def merge_variables(fields: list[xr.DataArray]) -> xr.Dataset:
+    """Several variables on all their times, levels and stations: not every mooring measures everything."""
+    if len({field.dims for field in fields}) > 1:
+        raise InputError("some of the variables have several depths, and some one; choose a depth (--depth)")
+    if "depth" not in fields[0].dims and not all(
+        "depth" in f.coords and f.depth.equals(fields[0].depth) for f in fields
+    ):
+        fields = [field.drop_vars("depth", errors="ignore") for field in fields]
+    return xr.merge(fields, join="outer", compat="no_conflicts").drop_attrs(deep=False)
+
+
 def _at_depths(
     stations: dict[str, list[Series]], depth: Depth
 ) -> tuple[np.ndarray | None, dict[tuple[int, str], Series]]:

@@ -47,7 +47,9 @@ def plain_text(cell: str) -> str:
 
 def loose(name: str) -> str:
     """The name without what people vary: case, spacing, and the way to write a number."""
-    return repr(float(name)) if NUMBER.fullmatch(name) else plain_text(name).casefold().replace(" ", "_")
+    if NUMBER.fullmatch(name):
+        return repr(float(name))
+    return unicodedata.normalize("NFKC", plain_text(name)).casefold().replace(" ", "_").removesuffix(".")
 
 
 def index_of(wanted: Iterable[object], names: Iterable[object]) -> np.ndarray:

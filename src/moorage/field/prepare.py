@@ -11,11 +11,11 @@ from moorage.errors import InputError
 from moorage.field.axes import (
     LAT_ATTRS,
     LON_ATTRS,
+    Axes,
     find_time_dim,
     is_time,
     is_time_name,
     lat_lon_names,
-    site_dims,
     time_dim,
 )
 from moorage.field.clock import has_dates
@@ -40,11 +40,11 @@ def prepare_axes(field: xr.DataArray, keep_layers: bool = False) -> xr.DataArray
     if stacked := [dim for dim, index in field.indexes.items() if index.nlevels > 1 and dim in field.dims]:
         field = field.reset_index(stacked)
     field = with_true_positions(with_dates(field))
-    time = time_dim(field)
-    single = [dim for dim, size in field.sizes.items() if size == 1 and dim != time]
-    if single and not keep_layers:
-        field = field.squeeze([dim for dim in single if dim not in site_dims(field)])
-    field = _with_fixed_positions(field, time)
+    axes = Axes.of(field)
+    time = axes.time or time_dim(field)  # which raises
+    if not keep_layers and (single := [dim for dim in axes.layers if field.sizes[dim] == 1]):
+        field = field.squeeze(single)
+    field = _with_fixed_positions(field, time, axes.lat_lon or ())
     if time in field.coords and (order := time_order(field.coords.variables[time].values)) is not None:
         field = field.isel({time: order})
     return field
@@ -158,9 +158,9 @@ def read_dates(values: np.ndarray, attrs: dict) -> np.ndarray:
     return decode_times(values, attrs)
 
 
-def _with_fixed_positions(field: xr.DataArray, time: str) -> xr.DataArray:
+def _with_fixed_positions(field: xr.DataArray, time: str, positions: tuple[str, ...]) -> xr.DataArray:
     """Joining files can repeat the positions for every snapshot."""
-    for name in lat_lon_names(field) or ():
+    for name in positions:
         coord = field.coords.variables[name]
         if time in coord.dims and coord.size:
             first = coord.isel({time: 0}).compute()

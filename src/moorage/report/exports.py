@@ -43,7 +43,7 @@ def write_geojson(table: pd.DataFrame, path: Path) -> None:
 
 
 def write_rebuilt(design: Design, field: xr.Dataset, path: Path) -> None:
-    """NetCDF or Zarr; or, for a network of stations, a table with each one's value and then its `_std`."""
+    """NetCDF or Zarr; or, for stations, a table of their values, then `_std` and any interval."""
     if not is_table(path):
         return write_field(field, path)
     grid = design.grid
@@ -59,7 +59,7 @@ def write_rebuilt(design: Design, field: xr.Dataset, path: Path) -> None:
             field.get_index(grid.time_dim),
             stations + suffix,
         )
-        for suffix in ("", "_std")
+        for suffix in ("", "_std", "_lower", "_upper")
         if name + suffix in field
     ]
     write_table(pd.concat(parts, axis=1), path)

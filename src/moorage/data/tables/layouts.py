@@ -56,7 +56,7 @@ def _repeats(table: Table) -> bool:
 
 def _stations(table: Table) -> np.ndarray | None:
     """Each row's station, unless the labels only number the rows, or name a whole network."""
-    if table.stations is None:
+    if table.stations is None or not table.stations.any():
         return None
     count, placed = len(set(table.stations)), any(map(position_axis, table.columns))
     is_one_station = count == 1 and (placed or len(table.columns) == 1)
