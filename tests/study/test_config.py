@@ -48,7 +48,7 @@ def from_file(path):
         ({"folds": [{"blocked": 60}]}, "block1of60"),
         ({"folds": [{"blocked": 3, "noises": ["z"]}]}, "'z' is not in this study"),
         ({"folds": [{"until": 1990}]}, "until1990 leaves 0 of the 54"),
-        ({"folds": [{"until": "last year"}]}, "folds.0..until"),
+        ({"folds": [{"until": "last year"}]}, "folds.0..until: must be a date with the year first"),
         ({"folds": [{"holdout": 1.5}]}, "folds.0..holdout"),
         ({"compare": ["qr", "pod"]}, "compare: 'pod' is not in this study"),
         ({"methods": [{"name": "qr", "reduce": {"remove": 2}}]}, "qr cannot `reduce`"),

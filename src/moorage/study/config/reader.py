@@ -64,6 +64,8 @@ def _explain(error: ValidationError, config: Mapping[str, Any]) -> str:
         return f"`{place}` is missing; see config/README.md"
     if first["type"] == "value_error":
         reason = str(first["ctx"]["error"])
+    elif first["type"] == "string_pattern_mismatch":  # only dates have a pattern
+        reason = f"must be a date with the year first, as in 1997-06, not {str(first['input'])[:60]!r}"
     elif first["type"] in ("dict_type", "model_type"):
         reason = f"needs `key: value` entries, not {str(first['input'])[:60]!r}; see config/README.md"
     else:
