@@ -154,6 +154,7 @@ def test_a_mean_over_several_steps_has_the_covariance_of_that_mean(prior):
 
 def test_withholding_a_mooring_is_conditioning_without_it(prior):
     seen, owner, operator = observations(3), np.array([0, 0, 1]), Operator.at_cells(np.array([2, 8, 15]))
+    seen = replace(seen, errors={0: ReadingErrors(0.08 * np.eye(3), 0.0, np.zeros(3))})
     mean, variance = withhold_each(Array(prior, operator), seen, owner)
     usual, scale = prior.mean_at(operator, CLOCK), prior.modes.scale[0]
     for reading, cell in enumerate(operator.rows[:, 0]):

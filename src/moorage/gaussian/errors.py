@@ -14,8 +14,9 @@ from moorage.gaussian.prior import Prior
 GRID_REPRESENTATION = 0.5  # their error, as a share of the anomalies about them
 STATION_REPRESENTATION = 0.05  # the same where the record is the stations' own
 OFFSET_SHARE = 0.5  # a mooring's lasting offset, as a share of its varying error
-SHARED_SHARE = 0.45  # of the varying error's variance, that close neighbours have in common
-SHARED_KM = 3000.0  # over which that falls by a factor of e
+SHARED_SHARE = 0.65  # of the varying error's variance, that close neighbours have in common
+SHARED_KM = (500.0, 3000.0)  # over which each half of that falls by a factor of e
+FIELD_LIKE = 0.4  # a further error with the field's own patterns, which no reading can show, as a share of it
 MEMORY = 0.4  # its correlation from one step to the next
 
 
@@ -41,10 +42,11 @@ def usual_error(prior: Prior, probes: Probes) -> np.ndarray:
 def shared_correlation(first: Probes, second: Probes) -> np.ndarray:
     """Of the part of the error that readings of one layer share; none where positions are unknown."""
     chord = EARTH_RADIUS_KM * np.sqrt(2 * (1 - first.points @ second.points.T).clip(0))
-    return np.nan_to_num(np.exp(-chord / SHARED_KM)) * (first.layer[:, None] == second.layer)
+    correlation = sum(np.exp(-chord / km) for km in SHARED_KM) / len(SHARED_KM)
+    return np.nan_to_num(correlation) * (first.layer[:, None] == second.layer)
 
 
-def error_correlation(probes: Probes, shared: float = SHARED_SHARE) -> np.ndarray:
-    correlation = shared * shared_correlation(probes, probes)
+def error_correlation(probes: Probes) -> np.ndarray:
+    correlation = SHARED_SHARE * shared_correlation(probes, probes)
     np.fill_diagonal(correlation, 1)
     return correlation

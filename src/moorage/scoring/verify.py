@@ -56,12 +56,12 @@ def withheld(
         found = assess(array, spans.values, spans.clock, given.known, names)
         anomalies, variance = withhold_each(array, found.observations, design.owners[given.readings.channel])
 
-    # A withheld mooring's offset is not known, and its error is taken as the array's, not as its own.
+    # A withheld mooring's offset is not known.
     transform, layer = array.prior.transform, array.probes.layer
     (errors,) = found.observations.errors.values()
-    variance += pd.Series(errors.covariance.diagonal()).groupby(layer).transform("median").to_numpy() * (
-        1 + OFFSET_SHARE**2
-    )
+    own = errors.covariance.diagonal()
+    typical = pd.Series(own).groupby(layer).transform("median").to_numpy()
+    variance = (variance + own).clip(0) + OFFSET_SHARE**2 * typical
     usual = array.prior.mean_at(array.operator, spans.clock)
     mean = usual + array.scale * anomalies
     known = (np.nan_to_num(given.known.stated) ** 2 + given.known.added**2) / transform.slope(

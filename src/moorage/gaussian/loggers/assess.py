@@ -9,7 +9,14 @@ from itertools import pairwise
 import numpy as np
 
 from moorage.field.clock import DAYS_IN_YEAR, Clock
-from moorage.gaussian.errors import MEMORY, OFFSET_SHARE, ReadingErrors, error_correlation, usual_error
+from moorage.gaussian.errors import (
+    FIELD_LIKE,
+    MEMORY,
+    OFFSET_SHARE,
+    ReadingErrors,
+    error_correlation,
+    usual_error,
+)
 from moorage.gaussian.kalman import Memory
 from moorage.gaussian.loggers.error_sizes import Sample, estimate_errors
 from moorage.gaussian.loggers.health import Fault, Series, find_faults
@@ -80,7 +87,7 @@ def assess(
     epochs, parts = {}, []
     for start, stop, seen in _epochs(len(values), memory):
         faults, errors = loggers.learn(raw[:seen])
-        epochs[start], part = errors, raw[start:stop].mended(faults)
+        epochs[start], part = loggers.with_unseen(errors), raw[start:stop].mended(faults)
         least = (known.least / loggers.slope[start:stop]) ** 2 * np.isnan(known.stated)
         noise = part.noise + (least - errors.covariance.diagonal()).clip(0)
         part = replace(part, anomalies=part.anomalies - errors.offset, noise=noise)
@@ -201,6 +208,16 @@ class _Loggers:
             self.array.probes.layer,
         )
         return faults, self._errors(series.mended(faults), rows, assumed) if faults else errors
+
+    def with_unseen(self, errors: ReadingErrors) -> ReadingErrors:
+        """What a mooring sees more sharply than the analysis does looks just like the field."""
+        share = (
+            FIELD_LIKE
+            * self.array.prior.representation
+            * min(np.sqrt(self._size(errors)), 1)
+            * (self.usual > 0)
+        )
+        return replace(errors, covariance=errors.covariance + np.outer(share, share) * self.array.year_round)
 
     def _size(self, errors: ReadingErrors) -> float:
         """The typical error variance, as a multiple of the usual one."""

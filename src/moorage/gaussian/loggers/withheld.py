@@ -11,7 +11,9 @@ from moorage.gaussian.observations import Array, Observations, alike
 def withhold_each(
     array: Array, observations: Observations, owner: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The anomaly to expect of every reading, and its variance, with all of that `owner`'s readings withheld.
+    """The map's anomaly at every reading with its `owner` withheld, and the variance of their difference.
+
+    That variance lacks the reading's own error, but allows for the part of it that the others share.
 
     Each snapshot stands alone, since a withheld mooring's own past and future are withheld too.
     """
@@ -27,8 +29,9 @@ def withhold_each(
         signal, live = array.covariance[season[group[0]]], ~np.isnan(anomalies[group[0]])
         among = signal + errors.covariance + np.diag(observations.noise[group[0]])
         slopes, left = _left(signal, among, same, live)
+        left -= 2 * (slopes * errors.covariance[:, live]).sum(axis=1)
         mean[group], variance[group] = anomalies[group][:, live] @ slopes.T, left + excess[season[group[0]]]
-    return mean, variance.clip(0)
+    return mean, variance
 
 
 def _left(
