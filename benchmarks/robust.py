@@ -1,209 +1,231 @@
-"""`robust` beside PySensors: `python benchmarks/robust.py [faults|files|readings|speed|parts]...`
+"""Rebuilding with `robust`: `python benchmarks/robust.py [sensors|loggers|extremes|memory|speed]...`
 
-Prints the tables of docs/robust.md. Needs MOORAGE_DATA.
+Needs MOORAGE_DATA. Each part writes its table to docs/tables/.
 """
 
+import os
 import sys
-from contextlib import ExitStack
+import time
+import tracemalloc
 from pathlib import Path
-from unittest.mock import patch
 
-import iris_sample_data
 import numpy as np
+import pandas as pd
 import xarray as xr
 from pysensors_peer import Peer, best_time, pysensors_best, real_field, rel_error
+from scipy.ndimage import gaussian_filter
+from tables import write_table
 
 import moorage
-from moorage.cleaning import chain, faults, start
-from moorage.gaussian import prior
-from moorage.methods.robust import validate
-from moorage.placement import search as placement
-from moorage.study.noise import corrupt, corrupt_readings
+from moorage.study.noise import corrupt_readings
 
+DATA = Path(os.environ["MOORAGE_DATA"])
 SEEDS = range(3)
-SCATTERED = [(kind, share) for kind in ("zero", "uniform", "missing") for share in (0.2, 0.4)]
-LASTING = [(kind, 0.1) for kind in ("stuck", "drift", "patch", "snapshots", "fahrenheit")]
-CLEAN = (None, 0)
+TROPICS = {"lat": slice(-12, 12), "lon": slice(130, 280)}
+
+
+def split(field, last_year):
+    return field.sel(time=slice(None, str(last_year))), field.sel(time=slice(str(last_year + 1), None))
 
 
 def cobe():
-    field = real_field("cobe_sst2_npac.nc")
-    return field[:576], field[576:]
+    return split(real_field("cobe_sst2_npac.nc"), 1997)
 
 
-def ostia():
-    field = xr.load_dataset(Path(iris_sample_data.path) / "ostia_monthly.nc")["surface_temperature"]
-    field = (field - 273.15).assign_attrs(units="degC")
-    return field[:42], field[42:]
+def rms(errors):
+    return float(np.sqrt(np.nanmean(np.square(errors))))
 
 
-def spoil(train, noise, seed):
-    kind, share = noise
-    return (
-        corrupt(train, kind, share, snr_db=60 if noise in SCATTERED else None, seed=seed) if kind else train
-    )
+def covered(out, truth):
+    return float((abs(out["sst"] - truth) <= 1.96 * out["sst_std"]).sum() / truth.count())
 
 
-def score(train, test, noise=CLEAN, sensors=10):
-    """rel_error and coverage, averaged over the seeds of the noise and the fit."""
-    scores = []
-    for seed in SEEDS:
-        design = moorage.fit(spoil(train, noise, seed), sensors, weights="equal", seed=seed)
-        mean, std, _ = design.reconstruct(design.sample(test)).values()
-        scores.append((rel_error(test, mean), float((abs(mean - test) <= 1.96 * std).sum() / test.count())))
-    return np.mean(scores, axis=0)
-
-
-def row(*cells):
-    print(
-        "| " + " | ".join(f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |",
-        flush=True,
-    )
-
-
-def header(*names):
-    print()
-    row(*names)
-    row(*["---"] * len(names))
-
-
-def label(noise):
-    return f"{noise[1]:.0%} {noise[0]}" if noise[0] else "clean"
-
-
-def faults_table():
-    train, test = cobe()
-    header("COBE training data", "`robust`", "× clean", "coverage", "PySensors")
-    clean = score(train, test)[0]
-    for noise in [CLEAN, *SCATTERED, *LASTING]:
-        error, coverage = score(train, test, noise)
-        row(
-            label(noise),
-            error,
-            f"{error / clean:.2f}",
-            f"{coverage:.1%}",
-            pysensors_best(spoil(train, noise, 0), test),
+def sensors():
+    (train, test), rows = cobe(), []
+    for count in (5, 10, 30):
+        designs = [moorage.fit(train, count, weights="equal", seed=seed) for seed in SEEDS]
+        rebuilt = [design.reconstruct(design.sample(test)) for design in designs]
+        error, coverage = np.mean(
+            [(rel_error(test, out["sst"]), covered(out, test)) for out in rebuilt], axis=0
         )
-    header("sensors, clean", "`robust`", "PySensors")
-    for sensors in (5, 15, 20, 30):
-        row(sensors, score(train, test, sensors=sensors)[0], pysensors_best(train, test, sensors))
+        rows.append([count, f"{error:.4f}", f"{coverage:.1%}", f"{pysensors_best(train, test, count):.4f}"])
+    write_table("robust_sensors", ["sensors", "`rel_error`", "coverage", "PySensors"], rows)
 
 
-def files_table():
-    whole = real_field("cobe_sst2_npac.nc")
-    fields = {
-        "ERSST v3b": real_field("ersst_v3b_npac.nc"),
-        "COBE, 4° × 5°": whole.coarsen(lat=4, lon=5, boundary="trim").mean(keep_attrs=True),
-        "COBE, 30–50°N, 139–179°E": whole.sel(lat=slice(30, 50), lon=slice(139, 179)),
-        "ERSST v5, global": real_field("ersst_v5_global.nc"),
-        "CMIP3 model": (real_field("tos_O1_2001-2002.nc", "tos") - 273.15).assign_attrs(units="degC"),
-    }
-    splits = {"OSTIA": ostia()} | {
-        name: (field[: len(field) * 4 // 5], field[len(field) * 4 // 5 :]) for name, field in fields.items()
-    }
-    noises = [noise for noise in SCATTERED if noise[1] == 0.4]
-    header(
-        "field",
-        "cells × months",
-        "PySensors",
-        "`robust`",
-        *(f"× at {label(noise)}" for noise in noises),
-        "coverage",
-    )
-    for name, (train, test) in splits.items():
-        errors, coverages = np.transpose([score(train, test, noise) for noise in [CLEAN, *noises]])
-        size, ratios = (
-            f"{int(test[0].count()):,} × {len(train)}",
-            [f"{error / errors[0]:.2f}" for error in errors[1:]],
-        )
-        row(
-            name,
-            size,
-            pysensors_best(train, test),
-            errors[0],
-            *ratios,
-            f"{100 * coverages.min():.1f}–{coverages.max():.1%}",
-        )
-
-
-def readings_table():
+def loggers():
     train, test = cobe()
     design = moorage.fit(train, weights="equal")
-    readings = design.sample(test)
-    whole = rel_error(test, design.reconstruct(readings)["sst"])
-    header("of ten readings", "× error", "bad ones flagged", "good ones flagged")
-    for name, faulty in {
-        "none faulty": {},
-        "one missing": {"missing": 1},
-        "one off by 8 °C": {"spiked": 1},
-        "three off by 8 °C": {"spiked": 3},
-    }.items():
-        spoilt = [corrupt_readings(readings, **faulty, seed=seed) for seed in range(10)]
+    readings, share = design.sample(test), np.linspace(0, 1, len(test))
+    whole, rows = design.reconstruct(readings), []
+    for count in (1, 3):
+        spoilt = [corrupt_readings(readings, spiked=count, seed=seed) for seed in range(10)]
         rebuilt = [design.reconstruct(part) for part in spoilt]
         flagged, bad = (
-            np.array([part["flagged"] for part in rebuilt]),
-            np.array([abs(part - readings) > 1 for part in spoilt]),
+            np.array([out["flagged"] for out in rebuilt]),
+            np.array([abs(x - readings) > 1 for x in spoilt]),
         )
-        ratio = np.mean([rel_error(test, part["sst"]) for part in rebuilt]) / whole
-        row(
-            name,
-            f"{ratio:.2f}",
-            f"{flagged[bad].mean():.1%}" if bad.any() else "",
-            f"{flagged[~bad].mean():.2%}",
-        )
+        ratio = np.mean([rel_error(test, out["sst"]) for out in rebuilt]) / rel_error(test, whole["sst"])
+        found = f"{flagged[bad].mean():.1%} flagged, and {flagged[~bad].mean():.2%} of the sound ones"
+        rows.append([f"{count} of each month's readings off by 8 °C", f"{ratio:.2f} × no fault", found])
+
+    def with_column(sensor, values):
+        spoilt = readings.copy()
+        spoilt[:, sensor] = values
+        return design.reconstruct(spoilt)
+
+    lost = [rms(with_column(sensor, np.nan)["sst"] - test) for sensor in range(10)]
+    faults = {
+        "2 °C too warm": lambda values: values + 2,
+        "2 °C too cold": lambda values: values - 2,
+        "drifting to 3 °C too warm": lambda values: values + 3 * share,
+        "stuck after four years": lambda values: np.where(share > 1 / 3, values[48], values),
+    }
+    for name, fault in faults.items():
+        rebuilt = [with_column(sensor, fault(readings.values[:, sensor])) for sensor in range(10)]
+        worst = max(rms(out["sst"] - test) / without for out, without in zip(rebuilt, lost, strict=True))
+        named = sum(out["status"].values[sensor] != "ok" for sensor, out in enumerate(rebuilt))
+        rows.append([f"one logger {name}", f"{worst:.2f} × losing it, at worst", f"{named} of 10 named"])
+    write_table("robust_loggers", ["simulated fault", "error", "found"], rows)
 
 
-def speed_table():
+def lighthouses():
+    files = sorted((DATA / "lighthouses").glob("*.csv"))
+    return moorage.open_field(files, "salinity").load()
+
+
+def extremes():
+    salinity, rows = lighthouses(), []
+    stations = [str(name) for name in salinity[salinity.dims[1]].values]
+    cases = {
+        "La Niña, June to August 1998": (
+            real_field("cobe_sst2_tpac.nc").sel(TROPICS),
+            1997,
+            5,
+            "1998-06",
+            "1998-08",
+        ),
+        "El Niño, November 1997": (real_field("cobe_sst2_npac.nc"), 1981, 10, "1997-11", "1997-11"),
+        "Egg Island's fresh days, June 2012": (
+            salinity.sel(time=slice("1972", None)),
+            2009,
+            0,
+            "2012-06-23",
+            "2012-06-26",
+        ),
+    }
+    for name, (field, last_year, count, start, stop) in cases.items():
+        train, test = split(field, last_year)
+        design = moorage.fit(train, count, weights="equal", existing=None if count else stations)
+        readings, during = design.sample(test), {"time": slice(start, stop)}
+        out = design.reconstruct(readings).sel(during)
+        mean, std = (design.sample(out[field.name + part].rename(field.name)) for part in ("", "_std"))
+        distance = abs(readings.sel(during) - mean) / std
+        rows.append([name, int(out["flagged"].sum()), f"{float(distance.max()):.1f}"])
+    write_table(
+        "robust_extremes",
+        ["true extreme", "readings set aside", "most standard deviations from the map"],
+        rows,
+    )
+
+
+def gaps_in_daily_tao(days):
+    """RMSE of moorage and of a straight line, on hidden stretches of each mooring."""
+    field = moorage.open_field(DATA / "tao_sst_daily.csv", stations=DATA / "tao_positions.csv").load()
+    train, test = split(field.sel(time=slice(None, "2011")), 2007)
+    design = moorage.fit(train, 0, existing=[str(name) for name in field[field.dims[1]].values])
+    table, phase = test.to_pandas(), np.random.default_rng(0).integers(6 * days, size=test.shape[1])
+    hidden = (np.arange(len(table))[:, None] + phase) % (6 * days) < days
+    line = table.mask(hidden).interpolate(limit_area="inside") - table
+    ours = design.reconstruct(table.mask(hidden))[field.name].values - table
+    scored = hidden & line.notna().to_numpy()
+    return rms(ours.to_numpy()[scored]), rms(line.to_numpy()[scored])
+
+
+def memory():
+    rows = []
+    for days in (3, 60):
+        ours, line = gaps_in_daily_tao(days)
+        rows.append([f"{days}-day gaps in daily TAO", f"{ours:.3f}", f"{line:.3f} by a straight line", ""])
+
     train, test = cobe()
-    header("COBE in memory", "`robust`, s", "PySensors, s", "ratio")
-    for noise in (CLEAN, ("zero", 0.4), ("uniform", 0.4)):
-        spoilt = spoil(train, noise, 0)
-        ours, theirs = best_time(lambda: moorage.fit(spoilt)), best_time(Peer(spoilt, test).fit, 2)  # noqa: B023
-        row(f"fit, {label(noise)}", ours, theirs, f"{ours / theirs:.2f}")
+    design = moorage.fit(train, weights="equal")
+    begins = np.random.default_rng(0).random((len(test), 10)) < 0.065
+    gappy = design.sample(test).where(pd.DataFrame(begins).rolling(4, min_periods=1).max().to_numpy() == 0)
+    out, alone = (design.reconstruct(gappy, memory=memory) for memory in ("both", "none"))
+    name = f"four-month outages in COBE ({float(gappy.isnull().mean()):.0%} of readings)"
+    other = f'{rms(alone["sst"] - test):.3f} with `memory="none"`'
+    rows.append([name, f"{rms(out['sst'] - test):.3f}", other, f"{covered(out, test):.0%}"])
+
+    train, test = split(real_field("cobe_sst2_tpac.nc").sel(TROPICS), 1997)
+    design = moorage.fit(train, weights="equal")
+    readings, origins = design.sample(test), range(11, len(test) - 6, 2)
+    usual = design.reconstruct(readings * np.nan)["sst"]
+    ahead = [
+        design.reconstruct(readings[: at + 1], until=str(test["time"].values[at + 6])[:7]) for at in origins
+    ]
+    for lead in (1, 3, 6):
+        truth, normal = (part[[at + lead for at in origins]] for part in (test, usual))
+        out = xr.concat([part[["sst", "sst_std"]].isel(time=lead - 7) for part in ahead], "time")
+        kept = np.array([part["sst"][-7] - usual[at] for part, at in zip(ahead, origins, strict=True)])
+        other = f"{rms(normal + kept - truth):.3f} by persistence, {rms(normal - truth):.3f} by climatology"
+        name = f"tropical COBE, {lead} month{'s' * (lead > 1)} ahead"
+        rows.append([name, f"{rms(out['sst'] - truth):.3f}", other, f"{covered(out, truth):.0%}"])
+    write_table("robust_memory", ["task", "RMSE, °C", "otherwise", "coverage"], rows)
+
+
+def daily_record(years):
+    """A simulated daily design with 63 moorings, and their readings with real errors and gaps."""
+    rng, days = np.random.default_rng(0), 365 * (4 + years)
+    values = gaussian_filter(rng.standard_normal((days, 12, 40), np.float32), (6, 2, 3))
+    coords = {
+        "time": xr.date_range("1986", periods=days),
+        "lat": np.arange(12.0),
+        "lon": 160 + 2 * np.arange(40.0),
+    }
+    field = xr.DataArray(27 + values / values.std(), coords, name="sst", attrs={"units": "degC"})
+    places = [(lat, lon) for lat in np.linspace(0.3, 10.7, 7) for lon in np.linspace(163, 235, 9)]
+    design = moorage.fit(field[: 365 * 4], 0, existing=places)
+    readings = design.sample(field[365 * 4 :])
+    return design, (readings + 0.3 * rng.standard_normal(readings.shape)).where(
+        rng.random(readings.shape) > 0.2
+    )
+
+
+def speed():
+    train, test = cobe()
     design, peer = moorage.fit(train), Peer(train, test)
     readings, model = design.sample(test), peer.fit()
-    ours, theirs = (
-        best_time(lambda: design.reconstruct(readings), 20),
-        best_time(lambda: peer.predict(model), 20),
-    )
-    row("rebuild 144 months", ours, theirs, f"{ours / theirs:.2f}")
-
-
-def parts_table():
-    only_gaps = np.append(np.zeros(faults.BINS), faults.SURELY_FALSE).astype(np.float32)
-
-    def unlink(values, fitted, trust, likeness, gap, least):
-        likeness[:], gap[:] = 0, np.inf
-
-    no_neighbours = [
-        patch.object(chain, "link_rows", unlink),
-        patch.object(start, "is_smooth", lambda *_: False),
-    ]
-    parts = {
-        "nothing": [],
-        "all cleaning": [patch.object(faults.FaultModel, "odds", lambda self: only_gaps), *no_neighbours],
-        "neighbours": no_neighbours,
-        "covariance that the record lacks": [patch.multiple(prior, WEAK_GAIN=0, SHIFT_VARIANCE=0)],
-        "trend": [patch.object(prior, "TREND_KEPT", 0)],
-        "seasonal covariance": [patch.dict(validate.CHOICES, seasonality=(0.0,))],
-        "exchanges": [patch.object(placement, "SWEEPS", 0)],
+    tasks = {
+        "fit COBE, beside `SSPOR(Identity())`": (lambda: moorage.fit(train), peer.fit, 3),
+        "rebuild 144 months, beside `predict`": (
+            lambda: design.reconstruct(readings),
+            lambda: peer.predict(model),
+            20,
+        ),
+        'the same with `memory="none"` and a stated error': (
+            lambda: design.reconstruct(readings, reading_error=0.2, memory="none"),
+            lambda: peer.predict(model),
+            20,
+        ),
     }
-    cases = [
-        (cobe(), CLEAN),
-        (cobe(), ("uniform", 0.4)),
-        (cobe(), ("drift", 0.1)),
-        (cobe(), ("patch", 0.1)),
-        (ostia(), CLEAN),
-        (ostia(), ("uniform", 0.4)),
-    ]
-    header("switched off", "COBE", "40% uniform", "10% drift", "10% patch", "OSTIA", "40% uniform")
-    for name, patches in parts.items():
-        with ExitStack() as stack:
-            for one in patches:
-                stack.enter_context(one)
-            row(name, *(score(*split, noise)[0] for split, noise in cases))
+    rows = []
+    for name, (ours, theirs, repeats) in tasks.items():
+        own, other = best_time(ours, repeats), best_time(theirs, repeats)
+        rows.append([name, f"{own:.3f} s", f"{own / other:.2f} × PySensors"])
+    for years in (3, 30):
+        design, readings = daily_record(years)
+        tracemalloc.start()
+        start = time.perf_counter()
+        design.reconstruct(readings).load()
+        seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        rows.append(
+            [f"{years} simulated years of 63 daily moorings", f"{seconds:.1f} s", f"{peak / 1e6:.0f} MB"]
+        )
+    write_table("robust_speed", ["task", "time", "ratio, or memory"], rows)
 
 
 if __name__ == "__main__":
-    for table in sys.argv[1:] or ["faults", "files", "readings", "speed", "parts"]:
-        globals()[f"{table}_table"]()
+    parts = {part.__name__: part for part in (sensors, loggers, extremes, memory, speed)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -56,7 +56,7 @@ class System:
         lasting = any(errors.memory and errors.covariance.any() for errors in self.errors)
         self.has_error_states = memory != "none" and lasting and state.readings <= MOST_ERROR_STATES
         self.size = len(state.transition) + self.has_error_states * state.readings
-        self.error_root = cache(lambda epoch: cholesky(self.errors[epoch].covariance))
+        self._error_roots = [cholesky(errors.covariance) for errors in self.errors if self.has_error_states]
         self._power = cache(lambda gap: np.linalg.matrix_power(state.transition, gap))
 
     def measurement(self, snapshot: int) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +66,7 @@ class System:
         observe = np.zeros((len(noise), self.size))
         observe[:, : self.state.size] = self.state.observe(self.season[snapshot])[live]
         if self.has_error_states:
-            observe[:, -self.state.readings :] = self.error_root(epoch)[live]
+            observe[:, -self.state.readings :] = self._error_roots[epoch][live]
             return observe, noise
         return observe, noise + self.errors[epoch].covariance[live][:, live]
 

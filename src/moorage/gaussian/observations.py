@@ -69,7 +69,7 @@ class Observations:
     noise: np.ndarray  # likewise: the variance of any further error that is the reading's alone
     clock: Clock
     errors: dict[int, ReadingErrors]  # that hold from each of these snapshots on, the first being 0
-    doubted: np.ndarray  # the anomalies of readings that were set aside and may yet be true; else NaN
+    doubted: np.ndarray  # the anomalies of doubtful readings that may be true, which the bars must reach; else NaN
 
     @classmethod
     def of(cls, anomalies: np.ndarray, clock: Clock, errors: ReadingErrors) -> Observations:

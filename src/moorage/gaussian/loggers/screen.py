@@ -25,7 +25,7 @@ LONGEST_EVENT = 10  # decorrelation times; a run that lasts longer is the logger
 def weigh_doubts(
     residuals: Residuals, persistence: np.ndarray, steps: np.ndarray, memory: Memory
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The readings to set aside, and those of them that may yet be true."""
+    """The readings to set aside, and the doubtful ones that may be true, set aside or not."""
     doubtful, surprise = residuals.doubtful, residuals.surprise
     aside, maybe = doubtful.copy(), np.zeros_like(doubtful)
     rate = _fault_rate(doubtful, ~np.isnan(surprise), memory)
@@ -43,7 +43,7 @@ def weigh_doubts(
             possible = ~residuals.impossible[read[run], sensor]
             aside[read[run], sensor] = ~((odds > BELIEVED) & possible & (length < longest))
             maybe[read[run], sensor] = odds > UNTHINKABLE
-    return aside, aside & maybe
+    return aside, maybe
 
 
 def _fault_rate(doubtful: np.ndarray, present: np.ndarray, memory: Memory) -> np.ndarray:
