@@ -13,6 +13,7 @@ from moorage.gaussian.algebra import square_root
 from moorage.gaussian.settings import Settings
 
 MOST_PERSISTENCE = 0.998  # from step to step; at 1 the model would never forget
+LEADING_EOFS = 5
 MOST_MOMENTUM = 0.6
 # Pairs of successive snapshots that the record needs for each coupled EOF, and for each beyond the usual.
 PAIRS_A_COUPLING, PAIRS_A_FURTHER = 5, 25
@@ -29,6 +30,12 @@ class Dynamics:
     def lag_covariance(self) -> np.ndarray:
         """Of the modes: E[z(t + 1) z(t)']."""
         return self.patterns @ self.transition @ self.patterns.T
+
+    def independent_states(self, snapshots: int, shifts: int) -> float:
+        """How many a record of this many snapshots holds, going by the memory of its leading EOFs."""
+        persistence = self.transition.diagonal()[shifts : shifts + LEADING_EOFS]
+        memory = float(np.median(persistence).clip(0)) if len(persistence) else 0.0
+        return max(1.0, snapshots * (1 - memory) / (1 + memory))
 
     def averaged(self, steps: int) -> tuple[np.ndarray, Dynamics, float]:
         """Of means over `steps` steps: the modes' covariance and dynamics, and the local variance's share."""

@@ -69,11 +69,20 @@ class Observations:
     noise: np.ndarray  # likewise: the variance of any further error that is the reading's alone
     clock: Clock
     errors: dict[int, ReadingErrors]  # that hold from each of these snapshots on, the first being 0
-    doubted: np.ndarray  # the anomalies of doubtful readings that may be true, which the bars must reach; else NaN
+    read: np.ndarray  # the anomalies again, with those that were set aside
+    # How far the map may miss each of those before it may be a true extreme, which the bars must reach
+    tolerance: np.ndarray
 
     @classmethod
     def of(cls, anomalies: np.ndarray, clock: Clock, errors: ReadingErrors) -> Observations:
-        return cls(anomalies, np.zeros(anomalies.shape), clock, {0: errors}, np.full(anomalies.shape, np.nan))
+        return cls(
+            anomalies,
+            np.zeros(anomalies.shape),
+            clock,
+            {0: errors},
+            anomalies,
+            np.full(anomalies.shape, np.inf),
+        )
 
 
 def alike(season: np.ndarray, anomalies: np.ndarray, noise: np.ndarray) -> list[np.ndarray]:

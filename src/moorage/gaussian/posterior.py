@@ -15,7 +15,7 @@ from moorage.gaussian.state import State
 
 INTERVAL_STDS = 1.96  # 95% of a Gaussian
 LEAST_STD = 5e-4  # in units of scale; single precision cannot promise less
-DOUBT_STDS = 2.2  # the map that a doubted reading would have given lies within this many
+DOUBT_STDS = 2.5  # a reading that may be a true extreme lies within this many of the map
 KEPT_VALUES = 2**26  # of error maps, which later snapshots may share
 SKEWED_INDEX_MEMBERS = 200  # an index of a transformed field has no closed form
 
@@ -115,20 +115,29 @@ class Posterior:
 
     def _widen_for_doubts(self) -> list[tuple[int, int, np.ndarray]]:
         """Stretch the covariance toward each doubted reading. Returns (snapshot, sensor, stretch)."""
-        system, doubts = self.system, []
-        doubted = system.observations.doubted
-        for snapshot in np.flatnonzero(~np.isnan(doubted).all(axis=1)):
-            covariance = self.covariances[self.which[snapshot]]
-            widened = covariance.copy()
-            for sensor in np.flatnonzero(~np.isnan(doubted[snapshot])):
-                observe = self.state.observe(system.season[snapshot])[sensor]
+        system, seen, doubts = self.system, self.system.observations, []
+        misses = seen.read.copy()
+        for season in np.unique(system.season):
+            misses[system.season == season] -= (
+                self.mean[system.season == season] @ self.state.observe(season).T
+            )
+        doubted = np.abs(misses) > seen.tolerance
+        for snapshot in np.flatnonzero(doubted.any(axis=1)):
+            covariance = widened = self.covariances[self.which[snapshot]]
+            for sensor in np.flatnonzero(doubted[snapshot]):
+                observe, miss = self.state.observe(system.season[snapshot])[sensor], misses[snapshot, sensor]
                 cross = covariance @ observe
-                miss = doubted[snapshot, sensor] - observe @ self.mean[snapshot]
-                stretch = cross * miss / (cross @ observe + LEAST_STD**2) / DOUBT_STDS
-                widened += np.outer(stretch, stretch)
-                doubts.append((snapshot, sensor, stretch))
-            self.which[snapshot] = len(self.covariances)
-            self.covariances.append(widened)
+                variance = cross @ observe + LEAST_STD**2
+                if (lacking := (miss / DOUBT_STDS) ** 2 - variance) > 0:
+                    stretch = cross * np.sign(miss) * np.sqrt(lacking) / variance
+                    widened = widened + np.outer(stretch, stretch).astype(np.float32)
+                    doubts.append((snapshot, sensor, stretch))
+            if widened is not covariance:
+                self.which[snapshot] = len(self.covariances)
+                self.covariances.append(widened)
+        # A covariance that no snapshot has any more is let go.
+        kept, self.which = np.unique(self.which, return_inverse=True)
+        self.covariances = [self.covariances[known] for known in kept]
         return doubts
 
     def _skewed_index(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,8 @@
 """The constants of the learnt model. benchmarks/constants.py scores them inside training years."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -16,9 +18,9 @@ class Settings:
 
     # Later years surprise more than held-out blocks do. Variances are multiplied by the ratio that the
     # forward block shows, to this power, and by 1 + short_allowance / (independent states in the record).
-    forward_weight: float = 0.5
+    forward_weight: float = 1.0
     allowance: float = 1.1
-    short_allowance: float = 3.0
+    short_allowance: float = 0.5
 
     # The values that validation chooses among.
     ridges: tuple[float, ...] = (1e-4, 0.3, 3.0, 30.0)
@@ -30,3 +32,24 @@ class Settings:
     kernel_lengths: tuple[float, ...] = (0.3, 0.6, 1.0, 1.7, 3.0)  # likewise
     optimism_cost: float = 0.1  # in log variance, for each squared log of true over claimed variance
     least_local_gain: float = 0.02  # of held-out variance; less is within the luck of the blocks
+
+    # Held-out blocks of a record with few independent states resemble the rest, and so ask for too little
+    # of a kernel. With fewer than this many, its share is at least `short_kernel` / states, up to a most.
+    few_states: float = 8.0
+    short_kernel: float = 0.8
+    most_short_kernel: float = 0.3
+
+    def for_record(self, states: float) -> Settings:
+        """For a record that holds this many independent states."""
+        settings = replace(
+            self, allowance=self.allowance + self.short_allowance / states, short_allowance=0.0
+        )
+        if states >= self.few_states:
+            return settings
+        least = min(self.short_kernel / states, self.most_short_kernel)
+        return replace(
+            settings,
+            kernel_shares=tuple(share for share in self.kernel_shares if share >= least),
+            kernel_lengths=self.kernel_lengths[1:],
+            least_local_gain=-float("inf"),
+        )

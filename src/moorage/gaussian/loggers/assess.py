@@ -39,6 +39,8 @@ LOOK_AGAIN = 2.0
 EPOCH_GROWTH = 1.3  # in real time, the loggers are assessed again when the record has grown by this much
 TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the record are allowed for anyway
 AT_BOUND = 0.5  # in units of scale
+UNUSUAL = 2.3  # times its error: a reading that the map misses by more may be of an event
+PROVEN_SNAPSHOTS = 48
 SPIKY_SHARE = 0.05
 
 
@@ -84,10 +86,13 @@ def assess(
         stuck = loggers.stuck(causal=memory == "past")
     raw = replace(loggers.series, anomalies=np.where(stuck, np.nan, loggers.series.anomalies))
 
-    epochs, parts = {}, []
+    epochs, parts, variance = {}, [], np.empty(values.shape)
     for start, stop, seen in _epochs(len(values), memory):
         faults, errors = loggers.learn(raw[:seen])
         epochs[start], part = loggers.with_unseen(errors), raw[start:stop].mended(faults)
+        # In a short record, an event inflates the very error by which it would be judged.
+        estimated, proven = errors.covariance.diagonal(), min(seen / PROVEN_SNAPSHOTS, 1)
+        variance[start:stop] = np.minimum(estimated, proven * estimated + (1 - proven) * loggers.usual**2 / 3)
         least = (known.least / loggers.slope[start:stop]) ** 2 * np.isnan(known.stated)
         noise = part.noise + (least - errors.covariance.diagonal()).clip(0)
         part = replace(part, anomalies=part.anomalies - errors.offset, noise=noise)
@@ -99,14 +104,19 @@ def assess(
     )
 
     aside, maybe = np.zeros((2, *values.shape), bool)
+    tolerance = np.full(values.shape, np.inf)
     if screen:
         residuals = Residuals(
             *map(np.vstack, zip(*(vars(found).values() for _, found in parts), strict=True))
         )
         if residuals.doubtful.any():
             aside, maybe = weigh_doubts(residuals, loggers.persistence, raw.steps, memory)
+        ordinary = np.where(
+            aside | ~np.isnan(known.stated), np.inf, UNUSUAL * np.sqrt(variance + noise + LEAST_SURPRISE**2)
+        )
+        tolerance = np.where(maybe, 0, ordinary)
     observations = Observations(
-        np.where(aside, np.nan, anomalies), noise, clock, epochs, np.where(maybe, anomalies, np.nan)
+        np.where(aside, np.nan, anomalies), noise, clock, epochs, anomalies, tolerance
     )
 
     present = ~np.isnan(anomalies)

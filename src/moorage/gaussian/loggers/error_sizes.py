@@ -22,7 +22,8 @@ SIZES = np.r_[0, np.geomspace(0.08, 16, 36)]
 PERFECT_CHANCE, SIZE_SPREAD = 0.25, 0.7
 MEMORIES, MEMORY_CHANCES = np.array([0, MEMORY, 0.8]), np.array([0.2, 0.6, 0.2])
 # These years may be livelier or calmer than the model expects, which says nothing of the instruments.
-LIVELINESS, LIVELINESS_SPREAD = np.geomspace(0.4, 4, 15), 0.3
+LIVELINESS, LIVELINESS_SPREAD = np.geomspace(0.3, 10, 22), 0.25
+EVENT_SPREAD = 1.2  # more of it for one snapshot, which may be of an event; less as they add up
 # The model is not exact, so a long record is worth no more than this many independent snapshots.
 MOST_EVIDENCE = 24.0
 SLOW_SHARE = 0.1  # of the anomalies' variance, that even a long mean of them keeps
@@ -58,7 +59,9 @@ class Evidence:
         expected = LIVELINESS[:, None, None] * sums / counts + multiples[:, None]
         total = -(counts * np.log(expected) + squares / expected).sum(axis=2) / 2
         total *= self.worth / sum(len(rows) for rows, _ in _patterns(self.vectors))
-        total -= (np.log(LIVELINESS)[:, None] / LIVELINESS_SPREAD) ** 2 / 2
+        total -= (
+            np.log(LIVELINESS)[:, None] / (LIVELINESS_SPREAD + EVENT_SPREAD / (1 + self.worth))
+        ) ** 2 / 2
         return np.logaddexp.reduce(total, axis=0)
 
 

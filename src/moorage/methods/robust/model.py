@@ -102,6 +102,8 @@ def plan_model(
     check_size(siting, count)
     record = Record.of(field.modes, len(siting.fixed) + count, settings)
     first = _prior(field, record, Tuning())
+    states = first.dynamics.independent_states(len(record.scores), record.shifts)
+    record.settings = settings.for_record(states)
     validation = Validation(first, record, weights, siting, count, seed)
     calibration = validation.calibrate()
     prior = replace(_prior(field, record, validation.tuning), calibration=calibration)
