@@ -128,6 +128,19 @@ def test_the_bound_holds_off_the_grid(past, values, power):
     np.testing.assert_allclose(decoded.to_numpy(), values, rtol=0, atol=10**power, equal_nan=True)
 
 
+def test_a_coarse_bound_does_not_pull_all_stations_to_their_means():
+    shared = stations(3000, 1).to_numpy()
+    table = (
+        20
+        + 0.6 * (shared - shared.mean()) / shared.std()
+        + np.random.default_rng(0).normal(0, 0.1, (3000, 30))
+    )
+    model = codec.train(table[::2], max_error=1.0)
+    alone = [codec.encode(model, pd.DataFrame({str(column): table[:, column]})) for column in range(30)]
+    errors = codec.decode(model, [packet for own in alone for packet in own]).to_numpy() - table
+    assert errors.mean(axis=1).std() < 1 / np.sqrt(3 * 30)  # as if the errors were independent
+
+
 def test_decoded_readings_state_the_size_of_their_error(past, later):
     """A station that moves by less than its bound has less error than is stated."""
     model = codec.train(past, max_error={"*": 0.2, "s1": 0.01})

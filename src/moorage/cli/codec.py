@@ -158,4 +158,5 @@ def _compare(args: argparse.Namespace) -> None:
         f"Chronological split: {shown['snapshots'].iloc[0]} snapshots of {shown['stations'].iloc[0]} stations"
     )
     print(shown[columns].to_string(index=False, float_format="{:.3g}".format))
+    print("Only `predictive` pays for times and checks, about 6 bytes a packet. See the table for batches.")
     print(f"Wrote {outputs[0]} and {outputs[1]}")

@@ -40,6 +40,11 @@ CHAIN_LENGTH = 32
 MOST_VALUES = 500_000  # longer records are sampled evenly
 MOST_KEY_FRAMES = 3000
 PERIODS = 4
+# With a step above this share of a station's standard deviation, decoded values would be mostly predictions,
+# which lean to the mean. All stations would then err alike, and no error bar of a map allows for that.
+# Such stations are rounded to fixed grids instead, shifted apart so that their errors are unrelated.
+COARSE = 0.5
+GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly over a step
 _RIDGES = (1e-5, 1e-3, 0.03, 0.3, 1e3)
 RIDGES = [(changes, levels) for changes in _RIDGES for levels in _RIDGES if levels >= changes]
 
@@ -87,7 +92,8 @@ def _learn(codec: PredictiveCodec, rows: Rows, group: np.ndarray, likeness: np.n
             seen = _rehearse(predictor.of_stations(stations), own, plan, codec.interval)
             tables.append(seen.tables.ravel())
             symbols.append(seen.symbols.ravel())
-    reach = float(np.median((codec.grid / codec.step / 2)[codec.grid > 0])) if codec.grid.any() else 0
+    ratios = (codec.grid / codec.step)[codec.grid > codec.step]
+    reach = float(np.median(ratios)) / 2 if len(ratios) else 0
     return replace(grouping, tables=learn_tables(np.concatenate(tables), np.concatenate(symbols), reach))
 
 
@@ -113,6 +119,9 @@ def _scales(
         centre = np.nanmedian(ticks, axis=0)
         centre = np.where(np.isnan(centre), np.nanmedian(centre / ticks_a_unit) * ticks_a_unit, centre)
         centre = np.where(grid > 0, on_grid + np.rint((centre - on_grid) / grid) * grid, centre)
+        coarse = (grid == 0) & (step > COARSE * np.nanstd(ticks, axis=0))
+        shifts = GOLDEN_RATIO * (np.arange(len(step)) + np.nan_to_num(centre[0])) % 1 - 0.5
+        grid, centre = np.where(coarse, step, grid), centre + coarse * np.rint(step * shifts)
         changes = np.diff(ticks, axis=0, prepend=np.nan)
         reach = [np.nanquantile(np.abs(moves), 0.99, axis=0) for moves in (changes, ticks - centre)]
     change_limit = np.minimum(2 * np.nan_to_num(reach) + 2 * step, FEATURE_LIMIT).astype(np.int64)

@@ -35,7 +35,7 @@ SPREAD_CLASSES = len(SPREAD_EDGES) + 1
 LONG_GAP, KEY = 2, 3
 TIME_ROW = 4 * SPREAD_CLASSES  # then one for key frames
 MORE_ROW = TIME_ROW + 2  # for a packet's first snapshot, then one for the others
-REMAINDER_ROW = MORE_ROW + 2  # after a reading on the instrument's grid, then one after a reading off it
+REMAINDER_ROW = MORE_ROW + 2  # after a reading on its station's grid, then one after a reading off it
 TABLE_ROWS = REMAINDER_ROW + 2
 
 # A state has a row a station, and then a row for the clock. An age of 0 means that a key frame is next.
@@ -53,7 +53,7 @@ class Predictor(NamedTuple):
     """Arrays have a row a station. `weights`, `usual_spread` and `change_limit` lead with (delta, key)."""
 
     step: np.ndarray  # of the quantiser, in ticks; odd
-    grid: np.ndarray  # the instrument's own step in ticks, if that is the coarser; else 0
+    grid: np.ndarray  # the step of a fixed grid that values are rounded to first, in ticks; or 0
     centre: np.ndarray  # a usual value, on the grid if there is one
     change_limit: np.ndarray  # features are clipped, so that a spike does not spread to other stations
     inputs: np.ndarray  # the features that each station is predicted from
