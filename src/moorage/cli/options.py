@@ -11,7 +11,7 @@ from moorage.errors import InputError
 
 _BOX = "S,N,W,E"
 # How each form of constraint is written: (placeholder, parser).
-_FORMS = {
+_FORMS: dict[str, tuple[str, Any]] = {
     "places": ("FILE|LAT,LON", values.points_or_path),
     "area": (f"{_BOX}|FILE|nino34", values.box_or_name),
     "map": ("FILE", str),

@@ -96,7 +96,8 @@ def _not_places(argument: str) -> InputError:
 
 
 def _nearest_sites(table: pd.DataFrame, grid: Grid, noun: str, snap_km: float | None) -> np.ndarray:
-    cells, sites = grid.points(), []
+    cells = grid.points()
+    sites: list[int] = []
     labels = [f"{name or 'at'} ({lat:g}, {lon:g})" for name, lat, lon in table.itertuples(index=False)]
     default_km = cache(lambda site: SNAP_CELLS * _cell_width_km(cells, site))
     for label, point in zip(labels, unit_vectors(table["lat"], table["lon"]), strict=True):

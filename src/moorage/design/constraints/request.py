@@ -48,9 +48,9 @@ def request(design: Design, as_it_stands: bool = False) -> dict[str, Any]:
         sensors = sensors[: len(siting.fixed)]
         makers |= {
             "candidates": lambda: _places(_candidates(design), grid),
-            "exclude": lambda: grid.site_map(np.logical_not(siting.allowed)),
+            "exclude": lambda: grid.site_map(~np.asarray(siting.allowed)),
             "min_spacing_km": lambda: siting.min_spacing_km,
-            "cost": lambda: grid.site_map(np.where(np.isfinite(siting.cost), siting.cost, np.nan)),
+            "cost": lambda: grid.site_map(np.asarray(siting.cost)).where(np.isfinite),
             "budget": lambda: siting.budget,
         }
     keywords |= {name: make() for name, make in makers.items() if name in about["constraints"]}

@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -103,7 +104,7 @@ def _kind_of(model_class: type) -> str:
     return f"{model_class.__module__.rpartition('.')[2]}.{model_class.__name__}"
 
 
-def _subclasses(parent: type[Model]) -> Iterator[type[Model]]:
+def _subclasses(parent: Any) -> Iterator[type[Model]]:
     for child in parent.__subclasses__():
         yield child
         yield from _subclasses(child)
