@@ -20,7 +20,7 @@ from moorage.design.rebuild import label_estimate
 from moorage.design.spans import Spans, spans_of
 from moorage.errors import InputError
 from moorage.gaussian.kalman import Memory
-from moorage.gaussian.loggers.assess import KnownErrors
+from moorage.gaussian.loggers.learn import KnownErrors
 from moorage.gaussian.loggers.nonsense import refuse_nonsense
 from moorage.gaussian.observations import Array
 from moorage.methods.base import Estimate, GaussianModel

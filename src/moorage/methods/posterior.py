@@ -7,7 +7,8 @@ import numpy as np
 from moorage.errors import InputError
 from moorage.field.clock import Clock
 from moorage.gaussian.kalman import Memory
-from moorage.gaussian.loggers.assess import KnownErrors, assess
+from moorage.gaussian.loggers.assess import assess
+from moorage.gaussian.loggers.learn import KnownErrors
 from moorage.gaussian.observations import Array
 from moorage.gaussian.posterior import condition
 from moorage.methods.base import Estimate

@@ -3,61 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from moorage.field.clock import DAYS_IN_YEAR, Clock
+from moorage.field.clock import Clock
 from moorage.gaussian.errors import (
-    FIELD_LIKE,
-    MEMORY,
-    OFFSET_SHARE,
     ReadingErrors,
-    error_correlation,
-    usual_error,
 )
 from moorage.gaussian.kalman import Memory
-from moorage.gaussian.loggers.error_sizes import Sample, estimate_errors
-from moorage.gaussian.loggers.health import Fault, Series, find_faults
-from moorage.gaussian.loggers.nonsense import refuse_nonsense, refuse_shifted_columns
+from moorage.gaussian.loggers.health import Fault
+from moorage.gaussian.loggers.learn import KnownErrors, Loggers
 from moorage.gaussian.loggers.residuals import (
     LEAST_SURPRISE,
     Residuals,
-    leave_one_out,
-    precision_of,
-    residual_memory,
 )
 from moorage.gaussian.loggers.screen import weigh_doubts
-from moorage.gaussian.loggers.stuck import stuck_readings
 from moorage.gaussian.observations import Array, Observations
 
-SAMPLED_WORK = 5e7  # snapshots × readings³, that errors and faults are learnt from
-SAMPLED_SNAPSHOTS = (24, 400)  # at least and at most
-# Doubts hide large errors, so they are weighed again if those prove this many times the usual variance.
-LOOK_AGAIN = 2.0
 EPOCH_GROWTH = 1.3  # in real time, the loggers are assessed again when the record has grown by this much
-TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the record are allowed for anyway
-AT_BOUND = 0.5  # in units of scale
 UNUSUAL = 2.3  # times its error: a reading that the map misses by more may be of an event
-PROVEN_SNAPSHOTS = 48
+PROVEN_SNAPSHOTS = 48  # in fewer, an event inflates the very error and offset by which it would be judged
+UNPROVEN_ERROR = 0.6  # of the usual error, by which it is judged until then
 SPIKY_SHARE = 0.05
-
-
-@dataclass(frozen=True)
-class KnownErrors:
-    """Standard deviations in the field's units, by reading."""
-
-    stated: np.ndarray  # independent, and in place of an estimate; NaN where it is to be estimated
-    least: np.ndarray  # that an estimate can be
-    added: np.ndarray  # (snapshots, readings) on top of either, from a codec or a span covered in part
-
-    @classmethod
-    def of(
-        cls, shape: tuple[int, ...], stated: np.ndarray | None = None, least: np.ndarray | None = None
-    ) -> KnownErrors:
-        stated = np.full(shape[1], np.nan) if stated is None else stated
-        return cls(stated, np.zeros(shape[1]) if least is None else least, np.zeros(shape))
 
 
 @dataclass(frozen=True)
@@ -79,190 +47,71 @@ def assess(
     screen: bool = True,
 ) -> Assessment:
     """`values` are (snapshots, readings) in the field's units. With `screen` off, every one is believed."""
-    loggers = _Loggers(array, values, clock, known, screen)
+    loggers = Loggers(array, values, clock, known, screen)
     stuck = np.zeros(values.shape, bool)
     if screen:
         loggers.refuse_nonsense(names)
         stuck = loggers.stuck(causal=memory == "past")
     raw = replace(loggers.series, anomalies=np.where(stuck, np.nan, loggers.series.anomalies))
 
-    epochs, parts, variance = {}, [], np.empty(values.shape)
-    for start, stop, seen in _epochs(len(values), memory):
+    epochs, residuals = {}, []
+    anomalies, noise, read, tolerance = np.empty((4, *values.shape))
+    for rows, seen in _epochs(len(values), memory):
         faults, errors = loggers.learn(raw[:seen])
-        epochs[start], part = loggers.with_unseen(errors), raw[start:stop].mended(faults)
-        # In a short record, an event inflates the very error by which it would be judged.
-        estimated, proven = errors.covariance.diagonal(), min(seen / PROVEN_SNAPSHOTS, 1)
-        variance[start:stop] = np.minimum(estimated, proven * estimated + (1 - proven) * loggers.usual**2 / 3)
-        least = (known.least / loggers.slope[start:stop]) ** 2 * np.isnan(known.stated)
-        noise = part.noise + (least - errors.covariance.diagonal()).clip(0)
-        part = replace(part, anomalies=part.anomalies - errors.offset, noise=noise)
-        parts.append(
-            (part, loggers.residuals(part, errors.covariance, slice(start, stop)) if screen else None)
+        epochs[rows.start], mended = loggers.with_unseen(errors), raw[rows].mended(faults)
+        variance, proven = errors.covariance.diagonal(), min(seen / PROVEN_SNAPSHOTS, 1)
+        least = (known.least / loggers.slope[rows]) ** 2 * np.isnan(known.stated)
+        anomalies[rows], noise[rows] = (
+            mended.anomalies - errors.offset,
+            mended.noise + (least - variance).clip(0),
         )
-    anomalies, noise = (
-        np.vstack([getattr(part, name) for part, _ in parts]) for name in ("anomalies", "noise")
-    )
+        read[rows] = mended.anomalies - proven * errors.offset
+        variance = np.minimum(
+            variance, proven * variance + (1 - proven) * (UNPROVEN_ERROR * loggers.usual) ** 2
+        )
+        tolerance[rows] = UNUSUAL * np.sqrt(variance + noise[rows] + LEAST_SURPRISE**2)
+        if screen:
+            mended = replace(mended, anomalies=anomalies[rows], noise=noise[rows])
+            residuals.append(loggers.residuals(mended, errors.covariance, rows))
 
     aside, maybe = np.zeros((2, *values.shape), bool)
-    tolerance = np.full(values.shape, np.inf)
-    if screen:
-        residuals = Residuals(
-            *map(np.vstack, zip(*(vars(found).values() for _, found in parts), strict=True))
-        )
-        if residuals.doubtful.any():
-            aside, maybe = weigh_doubts(residuals, loggers.persistence, raw.steps, memory)
-        ordinary = np.where(
-            aside | ~np.isnan(known.stated), np.inf, UNUSUAL * np.sqrt(variance + noise + LEAST_SURPRISE**2)
-        )
-        tolerance = np.where(maybe, 0, ordinary)
-    observations = Observations(
-        np.where(aside, np.nan, anomalies), noise, clock, epochs, anomalies, tolerance
-    )
+    if any(part.doubtful.any() for part in residuals):
+        aside, maybe = weigh_doubts(Residuals.joined(residuals), loggers.persistence, raw.steps, memory)
+    tolerance[aside | ~np.isnan(known.stated) | (not screen)] = np.inf
+    tolerance[maybe] = 0
 
     present = ~np.isnan(anomalies)
     counts, slope = present.sum(axis=0).clip(1), loggers.slope.mean(axis=0)
     unswapped = raw.mended([fault for fault in faults if fault.kind == "swapped"]).anomalies
-    estimated = np.sqrt(errors.covariance.diagonal())
-    for fault in faults:
-        estimated[fault.reading] = np.hypot(
-            estimated[fault.reading], fault.uncertainty * (fault.kind == "noisy")
-        )
-    own = np.where(np.isnan(known.stated), np.maximum(estimated * slope, known.least), known.stated)
     return Assessment(
-        observations,
+        Observations(np.where(aside, np.nan, anomalies), noise, clock, epochs, read, tolerance),
         flagged=aside | stuck,
-        error=np.sqrt(own**2 + (known.added**2 * present).sum(axis=0) / counts),
+        error=np.sqrt(
+            _own_variance(errors, faults, known, slope) + (known.added**2 * present).sum(axis=0) / counts
+        ),
         offset=np.nansum(unswapped - anomalies, axis=0) / counts * slope,
         status=_statuses(faults, stuck, aside, ~np.isnan(values)),
     )
 
 
-class _Loggers:
-    def __init__(
-        self, array: Array, values: np.ndarray, clock: Clock, known: KnownErrors, screen: bool
-    ) -> None:
-        prior, layer = array.prior, array.probes.layer
-        self.array, self.values, self.clock, self.screen = array, values, clock, screen
-        mean = prior.mean_at(array.operator, clock)
-        gaussian = prior.transform.forward(values, layer)
-        self.slope = array.scale * prior.transform.slope(np.where(np.isnan(gaussian), mean, gaussian), layer)
-        noise = (np.nan_to_num(known.stated) ** 2 + known.added**2) / self.slope**2
-        self.series = Series((gaussian - mean) / array.scale, noise, clock.steps, mean, array.scale)
-        self.season = prior.cycle.season(clock)
-        self.usual = usual_error(prior, array.probes) * np.isnan(known.stated)
-        self.usual_covariance = error_correlation(array.probes) * np.outer(self.usual, self.usual)
-        self.usual_covariance += np.diag((OFFSET_SHARE * self.usual) ** 2)
-        # Where validation showed the model to overrate its correlations, loggers must not take the blame.
-        overrated = (prior.calibration.unseen[layer] - TOLERATED_MISFIT).clip(0)
-        self.misfit = np.diag(overrated / precision_of(array.year_round).diagonal())
-        self.signal = array.year_round + self.misfit
-
-    @cached_property
-    def lagged(self) -> np.ndarray:
-        return self.array.lag_covariance + self.array.prior.dynamics.local_memory * self.misfit
-
-    @cached_property
-    def recorded(self) -> np.ndarray:
-        """The training record's anomalies at the readings' own times; NaN outside it."""
-        trained, clock = self.array.prior.modes.clock, self.clock
-        if not (clock.dated and trained.dated and clock.step_days < 1.5 * trained.step_days):
-            return np.full(self.values.shape, np.nan)
-        reach = clock.step_days / DAYS_IN_YEAR / 4
-        at = np.searchsorted(trained.years, clock.years - reach).clip(max=len(trained) - 1)
-        return np.where(
-            (np.abs(trained.years[at] - clock.years) < reach)[:, None], self.array.history[at], np.nan
-        )
-
-    @cached_property
-    def persistence(self) -> np.ndarray:
-        errors = self.usual_covariance
-        return residual_memory(self.signal + errors, self.lagged + MEMORY * errors)
-
-    def refuse_nonsense(self, names: list[str]) -> None:
-        array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
-        spread = np.sqrt(array.year_round.diagonal() + self.usual_covariance.diagonal() + LEAST_SURPRISE**2)
-        usual, std = transform.moments(self.series.usual.copy(), (spread * array.scale)[None], layer)
-        refuse_shifted_columns(self.series, self.signal + self.usual_covariance, names)
-        refuse_nonsense(self.values, usual, std.mean(axis=0), names)
-
-    def stuck(self, causal: bool) -> np.ndarray:
-        array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
-        change = np.sqrt(2 * (array.year_round - array.lag_covariance).diagonal().clip(0))
-        margin = np.minimum(self.values - transform.lower[layer], transform.upper[layer] - self.values)
-        resting = (margin < AT_BOUND * self.slope) | (self.array.history.std(axis=0) < LEAST_SURPRISE)
-        return stuck_readings(transform.forward(self.values, layer) / array.scale, change, resting, causal)
-
-    def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> Residuals:
-        covariance = self.array.covariance + self.misfit + errors
-        return leave_one_out(covariance, self.season[rows], series.anomalies, series.noise)
-
-    def learn(self, series: Series) -> tuple[list[Fault], ReadingErrors]:
-        """From an even sample of the record's snapshots."""
-        rows = np.flatnonzero(~np.isnan(series.anomalies).all(axis=1))
-        rows = rows[:: len(rows) // int(np.clip(SAMPLED_WORK / len(self.array) ** 3, *SAMPLED_SNAPSHOTS)) + 1]
-        assumed = self.usual_covariance
-        errors = self._errors(series, rows, assumed)
-        if not self.screen:
-            return [], errors
-        usual = self.usual_covariance
-        if (size := self._size(errors)) > LOOK_AGAIN:
-            errors = self._errors(series, rows, assumed := size * usual)
-        # Each logger is judged as if it were as good as the rest, whose errors a fault may have inflated.
-        sound = usual * min(size := self._size(errors), np.sqrt(size))
-        lasting = np.diag(OFFSET_SHARE**2 * sound.diagonal())
-        faults = find_faults(
-            series[rows],
-            self.signal + sound + lasting,
-            self.lagged + errors.memory * sound + lasting,
-            self.array.history,
-            self.array.probes.layer,
-        )
-        return faults, self._errors(series.mended(faults), rows, assumed) if faults else errors
-
-    def with_unseen(self, errors: ReadingErrors) -> ReadingErrors:
-        """What a mooring sees more sharply than the analysis does looks just like the field."""
-        share = (
-            FIELD_LIKE
-            * self.array.prior.representation
-            * min(np.sqrt(self._size(errors)), 1)
-            * (self.usual > 0)
-        )
-        return replace(errors, covariance=errors.covariance + np.outer(share, share) * self.array.year_round)
-
-    def _size(self, errors: ReadingErrors) -> float:
-        """The typical error variance, as a multiple of the usual one."""
-        return float(np.median(errors.covariance.diagonal() / self.usual_covariance.diagonal().clip(1e-30)))
-
-    def _errors(self, series: Series, rows: np.ndarray, assumed: np.ndarray) -> ReadingErrors:
-        """Readings that are doubtful under the `assumed` errors take no part."""
-        if not self.usual.any():
-            return ReadingErrors.none(len(self.array))
-        if not len(rows):
-            return ReadingErrors(self.usual_covariance, MEMORY, np.zeros(len(self.array)))
-        follows = rows[np.diff(series.steps, prepend=-2)[rows] == 1]
-        looked, anomalies = np.union1d(rows, follows - 1), series.anomalies.copy()
-        if self.screen:
-            residuals = self.residuals(series[looked], assumed, looked)
-            anomalies[looked] = np.where(residuals.doubtful, np.nan, anomalies[looked])
-        present = ~np.isnan(anomalies[rows])
-        sample = Sample(
-            anomalies=anomalies[rows],
-            changes=anomalies[follows] - anomalies[follows - 1],
-            against_record=anomalies[rows] - self.recorded[rows],
-            noise=(series.noise[rows] * present).sum(axis=0) / present.sum(axis=0).clip(1),
-            stride=float(np.median(np.diff(series.steps[rows]))) if len(rows) > 1 else 1.0,
-        )
-        return estimate_errors(self.array, self.signal, self.lagged, sample, self.usual)
+def _own_variance(
+    errors: ReadingErrors, faults: list[Fault], known: KnownErrors, slope: np.ndarray
+) -> np.ndarray:
+    """Of each reading's error, in the field's units."""
+    variance = errors.covariance.diagonal().copy()
+    for fault in faults:
+        variance[fault.reading] += fault.uncertainty**2 * (fault.kind == "noisy")
+    return np.where(np.isnan(known.stated), np.maximum(variance * slope**2, known.least**2), known.stated**2)
 
 
-def _epochs(count: int, memory: Memory) -> list[tuple[int, int, int]]:
+def _epochs(count: int, memory: Memory) -> list[tuple[slice, int]]:
     """Stretches of snapshots, and how many of the record's first snapshots each may learn from."""
     if memory != "past":
-        return [(0, count, count)]
+        return [(slice(0, count), count)]
     starts = [0]
     while (following := int(starts[-1] * EPOCH_GROWTH) + 2) < count:
         starts.append(following)
-    return [(start, stop, start + 1) for start, stop in pairwise([*starts, count])]
+    return [(slice(start, stop), start + 1) for start, stop in pairwise([*starts, count])]
 
 
 def _statuses(

@@ -24,6 +24,10 @@ class Residuals:
     doubtful: np.ndarray
     impossible: np.ndarray  # the doubtful ones that no event could explain
 
+    @classmethod
+    def joined(cls, parts: list[Residuals]) -> Residuals:
+        return cls(*map(np.vstack, zip(*(vars(part).values() for part in parts), strict=True)))
+
     @property
     def surprise(self) -> np.ndarray:
         return self.miss / self.std

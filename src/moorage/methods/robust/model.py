@@ -11,7 +11,7 @@ import numpy as np
 from moorage.cleaning.modes import Modes
 from moorage.field.clock import Clock
 from moorage.gaussian.learning import Record, Tuning
-from moorage.gaussian.loggers.assess import KnownErrors
+from moorage.gaussian.loggers.learn import KnownErrors
 from moorage.gaussian.observations import Array
 from moorage.gaussian.prior import Calibration, Prior
 from moorage.gaussian.settings import Settings

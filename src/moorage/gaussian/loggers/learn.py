@@ -1,0 +1,173 @@
+"""Learning the loggers' faults and errors from a record of their readings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from moorage.field.clock import DAYS_IN_YEAR, Clock
+from moorage.gaussian.errors import (
+    FIELD_LIKE,
+    MEMORY,
+    OFFSET_SHARE,
+    ReadingErrors,
+    error_correlation,
+    usual_error,
+)
+from moorage.gaussian.loggers.error_sizes import Sample, estimate_errors
+from moorage.gaussian.loggers.health import Fault, Series, find_faults
+from moorage.gaussian.loggers.nonsense import refuse_nonsense, refuse_shifted_columns
+from moorage.gaussian.loggers.residuals import (
+    LEAST_SURPRISE,
+    Residuals,
+    leave_one_out,
+    precision_of,
+    residual_memory,
+)
+from moorage.gaussian.loggers.stuck import stuck_readings
+from moorage.gaussian.observations import Array
+
+SAMPLED_WORK = 5e7  # snapshots × readings³, that errors and faults are learnt from
+SAMPLED_SNAPSHOTS = (24, 400)  # at least and at most
+# Doubts hide large errors, so they are weighed again if those prove this many times the usual variance.
+LOOK_AGAIN = 2.0
+TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the record are allowed for anyway
+AT_BOUND = 0.5  # in units of scale
+
+
+@dataclass(frozen=True)
+class KnownErrors:
+    """Standard deviations in the field's units, by reading."""
+
+    stated: np.ndarray  # independent, and in place of an estimate; NaN where it is to be estimated
+    least: np.ndarray  # that an estimate can be
+    added: np.ndarray  # (snapshots, readings) on top of either, from a codec or a span covered in part
+
+    @classmethod
+    def of(
+        cls, shape: tuple[int, ...], stated: np.ndarray | None = None, least: np.ndarray | None = None
+    ) -> KnownErrors:
+        stated = np.full(shape[1], np.nan) if stated is None else stated
+        return cls(stated, np.zeros(shape[1]) if least is None else least, np.zeros(shape))
+
+
+class Loggers:
+    """One record of readings beside the prior. With `screen` off, no reading is doubted."""
+
+    def __init__(
+        self, array: Array, values: np.ndarray, clock: Clock, known: KnownErrors, screen: bool
+    ) -> None:
+        prior, layer = array.prior, array.probes.layer
+        self.array, self.values, self.clock, self.screen = array, values, clock, screen
+        mean = prior.mean_at(array.operator, clock)
+        gaussian = prior.transform.forward(values, layer)
+        self.slope = array.scale * prior.transform.slope(np.where(np.isnan(gaussian), mean, gaussian), layer)
+        noise = (np.nan_to_num(known.stated) ** 2 + known.added**2) / self.slope**2
+        self.series = Series((gaussian - mean) / array.scale, noise, clock.steps, mean, array.scale)
+        self.season = prior.cycle.season(clock)
+        self.usual = usual_error(prior, array.probes) * np.isnan(known.stated)
+        self.usual_covariance = error_correlation(array.probes) * np.outer(self.usual, self.usual)
+        self.usual_covariance += np.diag((OFFSET_SHARE * self.usual) ** 2)
+        # Where validation showed the model to overrate its correlations, loggers must not take the blame.
+        overrated = (prior.calibration.unseen[layer] - TOLERATED_MISFIT).clip(0)
+        self.misfit = np.diag(overrated / precision_of(array.year_round).diagonal())
+        self.signal = array.year_round + self.misfit
+
+    @cached_property
+    def lagged(self) -> np.ndarray:
+        return self.array.lag_covariance + self.array.prior.dynamics.local_memory * self.misfit
+
+    @cached_property
+    def recorded(self) -> np.ndarray:
+        """The training record's anomalies at the readings' own times; NaN outside it."""
+        trained, clock = self.array.prior.modes.clock, self.clock
+        if not (clock.dated and trained.dated and clock.step_days < 1.5 * trained.step_days):
+            return np.full(self.values.shape, np.nan)
+        reach = clock.step_days / DAYS_IN_YEAR / 4
+        at = np.searchsorted(trained.years, clock.years - reach).clip(max=len(trained) - 1)
+        return np.where(
+            (np.abs(trained.years[at] - clock.years) < reach)[:, None], self.array.history[at], np.nan
+        )
+
+    @cached_property
+    def persistence(self) -> np.ndarray:
+        errors = self.usual_covariance
+        return residual_memory(self.signal + errors, self.lagged + MEMORY * errors)
+
+    def refuse_nonsense(self, names: list[str]) -> None:
+        array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
+        spread = np.sqrt(array.year_round.diagonal() + self.usual_covariance.diagonal() + LEAST_SURPRISE**2)
+        usual, std = transform.moments(self.series.usual.copy(), (spread * array.scale)[None], layer)
+        refuse_shifted_columns(self.series, self.signal + self.usual_covariance, names)
+        refuse_nonsense(self.values, usual, std.mean(axis=0), names)
+
+    def stuck(self, causal: bool) -> np.ndarray:
+        array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
+        change = np.sqrt(2 * (array.year_round - array.lag_covariance).diagonal().clip(0))
+        margin = np.minimum(self.values - transform.lower[layer], transform.upper[layer] - self.values)
+        resting = (margin < AT_BOUND * self.slope) | (self.array.history.std(axis=0) < LEAST_SURPRISE)
+        return stuck_readings(transform.forward(self.values, layer) / array.scale, change, resting, causal)
+
+    def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> Residuals:
+        covariance = self.array.covariance + self.misfit + errors
+        return leave_one_out(covariance, self.season[rows], series.anomalies, series.noise)
+
+    def learn(self, series: Series) -> tuple[list[Fault], ReadingErrors]:
+        """From an even sample of the record's snapshots."""
+        rows = np.flatnonzero(~np.isnan(series.anomalies).all(axis=1))
+        rows = rows[:: len(rows) // int(np.clip(SAMPLED_WORK / len(self.array) ** 3, *SAMPLED_SNAPSHOTS)) + 1]
+        assumed = self.usual_covariance
+        errors = self._errors(series, rows, assumed)
+        if not self.screen:
+            return [], errors
+        usual = self.usual_covariance
+        if (size := self._size(errors)) > LOOK_AGAIN:
+            errors = self._errors(series, rows, assumed := size * usual)
+        # Each logger is judged as if it were as good as the rest, whose errors a fault may have inflated.
+        sound = usual * min(size := self._size(errors), np.sqrt(size))
+        lasting = np.diag(OFFSET_SHARE**2 * sound.diagonal())
+        faults = find_faults(
+            series[rows],
+            self.signal + sound + lasting,
+            self.lagged + errors.memory * sound + lasting,
+            self.array.history,
+            self.array.probes.layer,
+        )
+        return faults, self._errors(series.mended(faults), rows, assumed) if faults else errors
+
+    def with_unseen(self, errors: ReadingErrors) -> ReadingErrors:
+        """What a mooring sees more sharply than the analysis does looks just like the field."""
+        share = (
+            FIELD_LIKE
+            * self.array.prior.representation
+            * min(np.sqrt(self._size(errors)), 1)
+            * (self.usual > 0)
+        )
+        return replace(errors, covariance=errors.covariance + np.outer(share, share) * self.array.year_round)
+
+    def _size(self, errors: ReadingErrors) -> float:
+        """The typical error variance, as a multiple of the usual one."""
+        return float(np.median(errors.covariance.diagonal() / self.usual_covariance.diagonal().clip(1e-30)))
+
+    def _errors(self, series: Series, rows: np.ndarray, assumed: np.ndarray) -> ReadingErrors:
+        """Readings that are doubtful under the `assumed` errors take no part."""
+        if not self.usual.any():
+            return ReadingErrors.none(len(self.array))
+        if not len(rows):
+            return ReadingErrors(self.usual_covariance, MEMORY, np.zeros(len(self.array)))
+        follows = rows[np.diff(series.steps, prepend=-2)[rows] == 1]
+        looked, anomalies = np.union1d(rows, follows - 1), series.anomalies.copy()
+        if self.screen:
+            residuals = self.residuals(series[looked], assumed, looked)
+            anomalies[looked] = np.where(residuals.doubtful, np.nan, anomalies[looked])
+        present = ~np.isnan(anomalies[rows])
+        sample = Sample(
+            anomalies=anomalies[rows],
+            changes=anomalies[follows] - anomalies[follows - 1],
+            against_record=anomalies[rows] - self.recorded[rows],
+            noise=(series.noise[rows] * present).sum(axis=0) / present.sum(axis=0).clip(1),
+            stride=float(np.median(np.diff(series.steps[rows]))) if len(rows) > 1 else 1.0,
+        )
+        return estimate_errors(self.array, self.signal, self.lagged, sample, self.usual)
