@@ -102,7 +102,7 @@ class Limits:
                 values %= 256.0**stored.itemsize
             # CF gives limits in the packed type. NOAA PSL's small floats beside packed integers are unpacked.
             unpacked = own.dtype.kind == "f" and stored.kind != "f" and np.abs(values).max(initial=0) < 2000
-            return values if unpacked else values * scale + offset
+            return values if unpacked and key != "flag_values" else values * scale + offset
 
         ends = declared("valid_range")
         if len(ends) != 2:
