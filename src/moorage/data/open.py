@@ -95,7 +95,7 @@ def open_field(
     def finish(field: xr.DataArray) -> xr.DataArray:
         if stations is not None:
             field = place_stations(field, stations)
-        field = prepare_axes(field, keep_layers=True)
+        field = field if are_moorings else prepare_axes(field, keep_layers=True)
         if span is not None:
             field = select.select_time(field, span)
         if box is not None:

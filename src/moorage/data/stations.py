@@ -36,7 +36,7 @@ def open_stations(paths: Paths, var: str | None, depth: Depth, will_be_placed: b
     attrs = dict(first.attrs)
     if quantity(first.units) == "temperature":
         attrs["units"] = cf_spelling(attrs["units"])
-    coords: dict = {"time": times, "station": np.array(names, object)}
+    coords: dict = {"time": pd.Index(times), "station": pd.Index(names, dtype=object)}
     if levels is None:
         field = xr.DataArray(values, coords, ("time", "station"), first.variable, attrs)
         depths = np.array([series.depth for series in chosen.values()])

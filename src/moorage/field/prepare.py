@@ -152,7 +152,7 @@ def clean_values(field: xr.DataArray) -> xr.DataArray:
 
 def read_dates(values: np.ndarray, attrs: dict) -> np.ndarray:
     if values.dtype.kind in "OUT" and values.size and not has_dates(values):  # text, or Python's own dates
-        from moorage.field.dates import dates_if_any
+        from moorage.field.times.text import dates_if_any
 
         return dates_if_any(values)
     return decode_times(values, attrs)

@@ -15,6 +15,7 @@ from moorage.data.tables import cells
 from moorage.errors import InputError
 from moorage.field.times import from_parts
 
+_HEAD = 4096  # characters, which hold the two rows of the header
 _DATE_COLUMNS = ("YY", "MM", "DD", "hh", "mm", "ss")
 _RENAMED = {"YYYY": "YY", "WD": "WDIR", "BAR": "PRES", "BARO": "PRES", "DIR": "WDIR", "SPD": "WSPD"}
 # Files from before 2007 have no row of units.
@@ -37,7 +38,7 @@ _FILE_NAME = re.compile(r"([a-z0-9]{5})([a-z1-9]\d{4}.*|[._].*)", re.IGNORECASE)
 def read_text(path: Path, request: Request) -> list[Series]:
     """The file's name gives the station, as in 46097h2019.txt. It holds no position."""
     text = cells.read_text(path)
-    header, second = (line.lstrip("# ").split() for line in [*cells.first_lines(text, 2), ""][:2])
+    header, second = (line.lstrip("# ").split() for line in [*text[:_HEAD].split("\n"), ""][:2])
     names = [_RENAMED.get(name, name) for name in header]
     stated = dict(zip(names, second, strict=False)) if second[:1] == ["yr"] else {}
     offered = {
@@ -60,29 +61,28 @@ def read_text(path: Path, request: Request) -> list[Series]:
             skiprows=1,
             comment="#",
             na_values=["MM"],
-            dtype=float,
             index_col=False,
         )
+        numbers = dict(zip(table.columns, table.to_numpy(float).T, strict=True))
     except ValueError as error:
         raise InputError(f"a row is not as NDBC writes them ({error}); correct it") from error
-    year, *rest = (table[name].to_numpy() for name in _DATE_COLUMNS if name in table)
+    year, *rest = (numbers[name] for name in _DATE_COLUMNS if name in numbers)
     times = from_parts(np.where(year < 100, year + 1900, year), *rest)
     if np.isnat(times).any():
         raise InputError(f"row {np.isnat(times).argmax() + 1} of the data has no whole date; correct it")
-    depth = _values(table, "DEPTH") if "DEPTH" in table else None
+    depth = _values(numbers, "DEPTH") if "DEPTH" in numbers else None
     match = _FILE_NAME.fullmatch(path.name)
     station = match[1] if match and re.search(r"\d", match[1]) else path.name.partition(".")[0]
     return [
         averaged_repeats(series)
         for name, key in chosen.items()
         for series in split_rows(
-            Series(station, times, _values(table, column[name]), key, offered[name], source=str(path)),
+            Series(station, times, _values(numbers, column[name]), key, offered[name], source=str(path)),
             depth=depth,
         )
     ]
 
 
-def _values(table: pd.DataFrame, name: str) -> np.ndarray:
+def _values(numbers: dict[str, np.ndarray], name: str) -> np.ndarray:
     nines = next((own for pattern, own in _NINES.items() if re.fullmatch(pattern, name)), [99, 999, 9999])
-    values = table[name].to_numpy()
-    return np.where(np.isin(values, nines), np.nan, values)
+    return np.where(np.isin(numbers[name], nines), np.nan, numbers[name])

@@ -1,7 +1,6 @@
 """The cells of a CSV file, as people and spreadsheets save them."""
 
 import csv
-import io
 import re
 import unicodedata
 from pathlib import Path
@@ -36,15 +35,16 @@ def read_text(path: Path) -> str:
             raise InputError(
                 f"{path} is over {limit / 1e9:.2g} GB, too large for this memory; convert it to NetCDF"
             )
-    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
+    text = content.decode("utf-8-sig", "replace")
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     if "\0" in text[:4096] or text.startswith("PK\x03\x04"):
         raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'")
     if re.match(r"\s*<(!doctype|html|head|body|\?xml)", text[:200], re.IGNORECASE):
         raise InputError(f"{path} is an HTML page, not a table: a download failed; fetch it again")
-    if not text.strip():
+    if not text or text.isspace():
         raise InputError(f"{path} is empty; export it again")
     # Blanked and not removed, so that line numbers hold.
-    return re.sub(r"(?m)^```.*$", "", text) if "```" in text else text
+    return re.sub(r"(?m)^```.*$", "", text) if "`" in text else text
 
 
 def find_separator(text: str) -> str:

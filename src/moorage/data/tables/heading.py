@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from moorage.data.tables.cells import MISSING, is_number, plain_text
 from moorage.errors import InputError
-from moorage.field.dates import looks_dated
+from moorage.field.times.text import looks_dated
 from moorage.field.units import quantity, same_units, split_units
 
 Row = list[str]

@@ -8,8 +8,8 @@ import pandas as pd
 from moorage.data.tables.cells import is_number
 from moorage.data.tables.heading import Heading
 from moorage.errors import InputError
-from moorage.field.dates import looks_dated, parse_dates
 from moorage.field.times import decode_times
+from moorage.field.times.text import looks_dated, parse_dates
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|min|max|count|std)\b.*", re.IGNORECASE)
 _CLOCK = re.compile(r"\d\d?:\d\d.*")

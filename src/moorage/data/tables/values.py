@@ -10,8 +10,8 @@ from moorage.data.tables.cells import plain_text, to_numbers
 from moorage.data.tables.heading import Heading
 from moorage.errors import InputError
 from moorage.field.axes import is_station_name
-from moorage.field.dates import looks_dated
 from moorage.field.names import PMEL_COMPANION
+from moorage.field.times.text import looks_dated
 from moorage.field.units import quantity, split_units
 
 _FLAGS = re.compile(r"(.*[ _.])?(qc|flags?|quality|qartod)([ _].*)?", re.IGNORECASE)
