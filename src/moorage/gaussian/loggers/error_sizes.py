@@ -99,7 +99,10 @@ def estimate_errors(
     moves = Evidence(sample.changes, 2 * signal - lagged - lagged.T, _worth(changes))
     by_change = moves.log_likelihood(shape, np.outer(2 * (1 - MEMORIES), SIZES**2).ravel())
     by_level = sum(source.evidence().log_likelihood(shape, SIZES**2) for source in sources)
-    chances = _chances(by_change.reshape(len(MEMORIES), -1) + by_level + _log_prior())
+    # Readings that would determine the whole record can show no error, and that record is no analysis.
+    determined = array.prior.dynamics.patterns.shape[1] <= len(array) < len(array.history) / 2
+    perfect = 1 - PERFECT_CHANCE / 2 if determined else PERFECT_CHANCE
+    chances = _chances(by_change.reshape(len(MEMORIES), -1) + by_level + _log_prior(perfect))
     size = float(SIZES[np.searchsorted(chances.sum(axis=0).cumsum(), 0.5)])
     memory = float(MEMORIES @ chances.sum(axis=1))
 
@@ -206,10 +209,10 @@ def _worth(independent: float) -> float:
     return independent * MOST_EVIDENCE / (independent + MOST_EVIDENCE)
 
 
-def _log_prior() -> np.ndarray:
+def _log_prior(perfect: float) -> np.ndarray:
     """(memories, sizes)"""
     real = _chances(-((np.log(SIZES[1:]) / SIZE_SPREAD) ** 2) / 2)
-    return np.log(np.outer(MEMORY_CHANCES, np.r_[PERFECT_CHANCE, (1 - PERFECT_CHANCE) * real]))
+    return np.log(np.outer(MEMORY_CHANCES, np.r_[perfect, (1 - perfect) * real]))
 
 
 def _chances(log_odds: np.ndarray) -> np.ndarray:
