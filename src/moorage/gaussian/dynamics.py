@@ -64,8 +64,11 @@ def learn_dynamics(
     """
     own = len(covariance) - shifts
     root = square_root(covariance[:own, :own])
-    eofs = root @ np.linalg.eigh(root.T @ metric[:own, :own] @ root)[1][:, ::-1]
-    amplitudes = anomalies[:, :own] @ np.linalg.pinv(eofs).T
+    rotation = np.linalg.eigh(root.T @ metric[:own, :own] @ root)[1][:, ::-1]
+    eofs = root @ rotation
+    amplitudes = (
+        anomalies[:, :own] @ (root / np.square(root).sum(axis=0)) @ rotation
+    )  # its columns are orthogonal
     persistence, coupling = _regress_on_step_before(amplitudes, steps, settings.coupled_eofs)
 
     shift_stds = np.sqrt(covariance.diagonal()[own:].clip(0))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from moorage.gaussian.goal import Goal
-from moorage.placement.objective import Objective, variance_curve, with_perfect_readings
+from moorage.placement.objective import Objective, with_perfect_readings
 from moorage.placement.plan import Plan, plan_of
 from moorage.placement.pool import choose_pool
 from moorage.placement.search import Rules, Search, price_weights
@@ -47,7 +47,7 @@ def cut_array(
 
     order = kept + removed[::-1]
     claimed, perfect = (
-        variance_curve(goal, siting, whole.array, order)[len(kept) : -1][::-1]
+        Objective(goal, siting, whole.array).curve(order)[len(kept) : -1][::-1]
         for siting in (whole.siting, with_perfect_readings(whole.siting))
     )
     # Sampled outages differ a little between arrays, so the curve is tied to the two plans at its ends.

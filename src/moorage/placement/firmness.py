@@ -16,7 +16,7 @@ from moorage.placement.objective import (
     Objective,
     array_error,
     goal_of,
-    variance_curve,
+    variance_left,
     with_perfect_readings,
 )
 from moorage.placement.plan import Plan, goal_to_search, new_search
@@ -45,9 +45,7 @@ def alternatives(
         return claimed + (1 - siting.outage) * lost
 
     chunks = np.array_split(scored, len(scored) * siting.most_layers // READINGS_AT_ONCE + 1)
-    claimed, perfect = (
-        variance_curve(goal, own, array)[-1] for own in (siting, with_perfect_readings(siting))
-    )
+    claimed, perfect = (variance_left(goal, own, array) for own in (siting, with_perfect_readings(siting)))
     errors = goal.error(np.hstack(map_threads(variances, chunks)), perfect)
     rises = _rise(goal, errors, goal.error(claimed, perfect)).astype(np.float32)
     rises = rises[:, _nearest(scored, offered, points[siting.cell_of(offered)])]
@@ -124,7 +122,7 @@ def typical_random_array(goal: Goal, plan: Plan, draws: int, seed: int) -> np.nd
     siting, rng = replace(plan.siting, outage=0.0), np.random.default_rng(seed)
     free, count = np.flatnonzero(siting.free_sites()), len(plan.array) - len(siting.fixed)
     arrays = [np.r_[siting.fixed, rng.choice(free, count, replace=False)] for _ in range(draws)]
-    return sorted(arrays, key=lambda array: variance_curve(goal, siting, array)[-1])[draws // 2]
+    return sorted(arrays, key=lambda array: variance_left(goal, siting, array))[draws // 2]
 
 
 def _rise(goal: Goal, errors: np.ndarray | float, own: np.ndarray | float) -> np.ndarray:

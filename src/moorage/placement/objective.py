@@ -61,6 +61,12 @@ class Objective:
             posterior.append(array)
         return posterior
 
+    def curve(self, array: Sequence[int]) -> np.ndarray:
+        """The goal's variance with the first 0, 1, 2... of these sensors."""
+        return np.r_[
+            self.prior_variance, self.posterior(len(array), scenarios=SCORING_SCENARIOS).append(array)
+        ]
+
     def _make_rows(self, sites: Sequence[int]) -> None:
         if new := [site for site in sites if site not in self._rows]:
             own = (np.array(new)[:, None] * self.layers + np.arange(self.layers)).ravel()
@@ -70,15 +76,9 @@ class Objective:
             )
 
 
-def variance_curve(
-    goal: Goal, siting: Siting, array: np.ndarray, order: Sequence[int] | None = None
-) -> np.ndarray:
-    """The goal's variance with the first 0, 1, 2... of the array's sensors, taken in this `order`."""
-    order = range(len(array)) if order is None else order
-    return np.r_[
-        goal.variance,
-        Objective(goal, siting, array).posterior(len(order), scenarios=SCORING_SCENARIOS).append(order),
-    ]
+def variance_left(goal: Goal, siting: Siting, array: np.ndarray) -> float:
+    """Of the goal, with sensors at these sites."""
+    return float(Objective(goal, siting, array).curve(range(len(array)))[-1])
 
 
 def with_perfect_readings(siting: Siting) -> Siting:
@@ -87,7 +87,5 @@ def with_perfect_readings(siting: Siting) -> Siting:
 
 def array_error(goal: Goal, siting: Siting, array: np.ndarray) -> float:
     """The RMSE to expect of the goal."""
-    claimed, perfect = (
-        variance_curve(goal, own, array)[-1] for own in (siting, with_perfect_readings(siting))
-    )
+    claimed, perfect = (variance_left(goal, own, array) for own in (siting, with_perfect_readings(siting)))
     return float(goal.error(claimed, perfect))

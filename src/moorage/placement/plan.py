@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from moorage.errors import InputError
+from moorage.field.area import EARTH_RADIUS_KM
 from moorage.gaussian.covariance import Locality
 from moorage.gaussian.goal import Goal
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.planned import Hedge
 from moorage.gaussian.prior import Prior
-from moorage.placement.objective import Objective, goal_of, variance_curve, with_perfect_readings
+from moorage.placement.objective import Objective, goal_of, variance_left, with_perfect_readings
 from moorage.placement.outages import SCORING_SCENARIOS
 from moorage.placement.pool import choose_pool, layered_size
 from moorage.placement.search import Rules, Search
@@ -20,6 +21,7 @@ from moorage.placement.settings import DEFAULT_SEARCH, SearchSettings
 from moorage.placement.siting import Siting
 
 MOST_READINGS = 1000  # sensors × layers; time grows as their cube
+NEIGHBOURHOOD = 8.0  # about three spacings of n sensors, in units of the field's radius of gyration / √n
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,18 @@ def goal_to_search(
     goal: Goal, weights: np.ndarray, siting: Siting, count: int, settings: SearchSettings
 ) -> Goal:
     """Local structure is scored on a sample of cells, which a large array would fit too closely."""
-    locality = goal.prior.locality
-    if locality and count > settings.many_sensors and locality.global_share >= settings.mostly_global:
-        return goal_of(replace(goal.prior, locality=Locality()), weights, siting)
-    return goal
+    prior, local = goal.prior, goal.prior.locality
+    if not local or count <= settings.many_sensors:
+        return goal
+    apart_km = NEIGHBOURHOOD * EARTH_RADIUS_KM * np.sqrt(prior.points.var(axis=0).sum() / count)
+    tapered = local.taper_share * (1 - np.exp(-0.5 * (apart_km / local.taper_km) ** 2))
+    if (1 - local.kernel_share) * (1 - tapered) < settings.mostly_global:
+        return goal
+    return goal_of(replace(prior, locality=Locality()), weights, siting)
 
 
 def new_search(goal: Goal, siting: Siting, pool: np.ndarray, count: int, settings: SearchSettings) -> Search:
-    share = np.clip(np.sqrt(settings.unhedged_sensors / max(count, 1)), settings.least_error_share, 1)
+    share = min(np.sqrt(settings.unhedged_sensors / max(count, 1)), 1)
     objective = Objective(goal, siting, pool, Hedge(share, settings.guess_doubt))
     return Search(objective, Rules.of(siting, pool), len(siting.fixed) + count, settings)
 
@@ -82,7 +88,8 @@ def plan_of(
     extended = Search(objective.without_outages(), unlimited, size, settings).greedy(array).array
     sites, count, fixed = objective.pool[extended], len(array), len(siting.fixed)
 
-    posterior = Objective(goal, siting, sites[:count]).posterior(count, scenarios=SCORING_SCENARIOS)
+    stated = Objective(goal, siting, sites)
+    posterior = stated.posterior(count, scenarios=SCORING_SCENARIOS)
     order: list[int] = []
     claimed = [goal.variance]
     for waiting in (list(range(fixed)), list(range(fixed, count))):
@@ -90,11 +97,11 @@ def plan_of(
             order.append(waiting.pop(int(posterior.gains(len(order))[waiting].argmax())))
             claimed.append(posterior.append(order[-1:])[0])
     without = claimed[-1] + (1 - siting.outage) * posterior.losses(list(range(count)))
+    further = stated.curve([*order, *range(count, len(sites))])[count:]
 
     slots = np.array(order[:fixed], int)
     siting, sites = siting.reordered(slots), np.r_[sites[order], sites[count:]]
-    further = variance_curve(goal, siting, sites)[count:]
-    perfect = variance_curve(goal, with_perfect_readings(siting), sites[:count])[-1]
+    perfect = variance_left(goal, with_perfect_readings(siting), sites[:count])
     errors = goal.error(
         np.minimum.accumulate(np.r_[claimed, claimed[-1] + further[1:] - further[0]]), perfect
     )

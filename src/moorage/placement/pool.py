@@ -7,6 +7,8 @@ from moorage.gaussian.prior import Prior
 from moorage.placement.settings import SearchSettings
 from moorage.placement.siting import Siting
 
+LEAST_SITES_A_SENSOR = 2
+
 
 def layered_size(sites: int, siting: Siting, settings: SearchSettings) -> int:
     """How many of this field's sites can be scored in the time of `sites` with one layer."""
@@ -15,8 +17,8 @@ def layered_size(sites: int, siting: Siting, settings: SearchSettings) -> int:
 
 def choose_pool(prior: Prior, siting: Siting, count: int, seed: int, settings: SearchSettings) -> np.ndarray:
     """The existing sensors, then enough free sites to choose `count` new ones from."""
-    size = layered_size(min(settings.pool_sites, settings.pool_work // max(count, 1)), siting, settings)
-    size = max(size, settings.pool_sites_a_sensor * count)
+    size = int(np.interp(count, settings.pool_sensors, settings.pool_sites))
+    size = max(layered_size(size, siting, settings), LEAST_SITES_A_SENSOR * count)
     sites, rng = np.flatnonzero(siting.free_sites()), np.random.default_rng(seed)
     if len(sites) > size:
         # An even sample would miss a few sites that stand out: lively, cheap or targeted ones.

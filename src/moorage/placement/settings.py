@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 @dataclass(frozen=True)
 class SearchSettings:
     # The pool is an even sample of a larger field, whose neighbouring cells say nearly the same.
-    pool_sites: int = 2048
-    pool_work: int = 2**16  # sites × sensors: a large array is as good from a smaller pool
-    pool_sites_a_sensor: int = 4  # at least, so that it still has a choice
+    # By the number of new sensors: tens do as well from a smaller one, and hundreds need a choice.
+    pool_sensors: tuple[int, ...] = (32, 80, 500, 1000)
+    pool_sites: tuple[int, ...] = (2048, 640, 4000, 4000)
     # Validation folds and bootstrap draws need only a typical array, from a smaller pool.
-    quick_sites: int = 384
-    quick_sites_a_sensor: int = 2
+    quick_pool_sites: tuple[int, ...] = (384, 384, 1000, 2000)
     least_pool_share: float = 1 / 8  # a site with many layers costs more to score, and the pool shrinks
     outstanding_share: float = 1 / 16  # of the pool's size: the liveliest sites, and the cheapest, join it
     targeted_share: float = 1 / 4  # likewise, of sites inside a target or an index
@@ -31,12 +30,12 @@ class SearchSettings:
     packing_attempts: int = 200  # when greedy choice leaves no room for the last sensors
 
     # The error of real moorings is assumed, and a large array would crowd together to average it out. It is
-    # placed for a share of that error, √(unhedged / sensors) or the least. Inside COBE's training years this
-    # costs at most 1% if the assumed error is right, and gains up to 8% if the readings are better.
+    # placed for a share of that error, √(unhedged / sensors). On forward splits of SST records this costs up
+    # to 2% if the assumed error is right, and gains up to 10% if the readings are better.
     unhedged_sensors: int = 10
-    least_error_share: float = 0.4
     guess_doubt: float = 0.2  # see `Hedge`; more would pass over sites that are worth having
-    # More sensors than this are placed without local structure, if this share of the covariance has none.
+    # More sensors than this are placed without local structure, if it leaves this share of the covariance
+    # between sensors that are a few spacings apart.
     many_sensors: int = 64
     mostly_global: float = 0.85
 
@@ -44,9 +43,7 @@ class SearchSettings:
     mapped_sites: int = 20_000  # alternatives on a finer grid take the value of the nearest of these
 
     def quick(self) -> SearchSettings:
-        return replace(
-            self, pool_sites=self.quick_sites, pool_sites_a_sensor=self.quick_sites_a_sensor, restarts=0
-        )
+        return replace(self, pool_sites=self.quick_pool_sites, restarts=0)
 
 
 DEFAULT_SEARCH = SearchSettings()

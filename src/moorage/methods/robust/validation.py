@@ -133,7 +133,9 @@ class Validation:
             for part, held in zip(parts, self.blocks, strict=True)
         ]
         self._tuned_on = _in_seasons(self.folds, QUICK_TUNING_SEASONS) if self.many_readings else self.folds
-        self.folds = _in_seasons(self.folds, QUICK_CALIBRATION_SEASONS) if self.many_sensors else self.folds
+        if self.many_sensors:
+            self._tuned_on = _in_seasons(self.folds[::2], QUICK_TUNING_SEASONS)
+            self.folds = _in_seasons(self.folds, QUICK_CALIBRATION_SEASONS)
         self._score = cache(self._log_error)
 
     def _sensors(self, record: Record, seed: int) -> Operator:
