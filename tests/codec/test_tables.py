@@ -13,6 +13,7 @@ from simulated_stations import CODEC_FIXTURES, assert_within
 import moorage
 from moorage import InputError, codec
 from moorage.cli import main
+from moorage.data.readings import as_table
 from moorage.data.tables import read_table, write_table
 
 
@@ -29,6 +30,15 @@ def test_columns_are_matched_by_id_and_an_absent_one_is_a_gap(model, later):
     assert codec.encode(model, later.tz_localize("UTC").tz_convert("Asia/Tokyo")) == packets
     decoded = codec.decode(model, codec.encode(model, later.drop(columns="s4")))
     assert_within(decoded, later.assign(s4=np.nan), 0.1)
+
+
+def test_several_variables_of_a_real_buoy(real_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    buoy = [real_data / "archives" / "44013.txt", "--var", "WTMP,PRES"]
+    assert run("codec", "train", *buoy, "--max-error", 0.04, "--out", "model.json") == 0
+    assert run("codec", "encode", "model.json", *buoy, "--out", "sent.bin") == 0
+    assert run("codec", "decode", "model.json", "sent.bin", "--out", "decoded.csv") == 0
+    assert_within(read_table("decoded.csv"), as_table(buoy[0], ["WTMP", "PRES"]).sort_index(), 0.04)
 
 
 def test_stated_units_are_converted_to_the_models(past, later):

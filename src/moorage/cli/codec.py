@@ -5,10 +5,10 @@ from pathlib import Path
 
 from moorage import codec
 from moorage.cli.manners import Commands, add_command, add_force, check_outputs
-from moorage.cli.values import count, number
+from moorage.cli.values import count, names, number
 
 _TABLE = "a table with a column a station, a mooring's file, or a folder or quoted glob of them"
-_VAR = "the variable to read, from files that hold several"
+_VAR = "the variables to read, from files that hold several"
 _MODEL = "the file that `train` wrote"
 _EXAMPLES = [
     "moorage codec train past.csv --max-error 0.1 --out model.json",
@@ -39,7 +39,7 @@ def _add_train(actions: Commands) -> argparse.ArgumentParser:
     parser = add_command(actions, "train", "learn a codec from past readings", examples, _train)
     parser.add_argument("table", help=_TABLE)
     parser.add_argument("--out", required=True, help="the model to write, as JSON")
-    parser.add_argument("--var", help=_VAR)
+    parser.add_argument("--var", type=names, help=_VAR)
     parser.add_argument(
         "--method",
         choices=codec.METHODS,
@@ -68,7 +68,7 @@ def _add_encode(actions: Commands) -> argparse.ArgumentParser:
     parser.add_argument("model", help=_MODEL)
     parser.add_argument("table", help=_TABLE)
     parser.add_argument("--out", required=True, help="the packets: a line each in .hex or .txt, else binary")
-    parser.add_argument("--var", help=_VAR)
+    parser.add_argument("--var", type=names, help=_VAR)
     parser.add_argument(
         "--max-bytes",
         type=count,

@@ -24,6 +24,7 @@ from moorage.codec.predictive.predictor import AGE
 from moorage.codec.predictive.streams import PredictiveCodec, Stream, as_rows
 from moorage.codec.rows import fills_as_gaps
 from moorage.codec.schema import is_array, is_unlabelled, table_of
+from moorage.data.request import Var
 from moorage.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ class Encoder:
         if len(after):
             self._resume(after)
 
-    def encode(self, readings: Any, var: str | None = None) -> list[bytes]:
+    def encode(self, readings: Any, var: Var = None) -> list[bytes]:
         """Packets for readings: anything that `train` takes."""
         schema = self.model.schema
         if is_array(readings):
@@ -89,6 +90,7 @@ class Encoder:
             table = self.model.schema.label([values])
         packets = self._packets(*self._unpack(table_of(table if time is None else table.set_axis([time]))))
         if len(packets) > 1:
+            self.restart()  # no later packet may depend on these
             raise InputError(
                 f"this snapshot needs {len(packets)} packets of {self.max_bytes} bytes; use encode"
             )
@@ -201,14 +203,14 @@ def encode(
     key_interval: int | None = None,
     batch: int | None = None,
     max_bytes: int | None = None,
-    var: str | None = None,
+    var: Var = None,
 ) -> list[bytes]:
     """Readings as a new stream of packets. The settings are those of `Encoder`."""
     return Encoder(model, key_interval, batch, max_bytes=max_bytes).encode(readings, var)
 
 
 def append(
-    model: Model | PathLike, readings: Any, path: PathLike, var: str | None = None, **settings: Any
+    model: Model | PathLike, readings: Any, path: PathLike, var: Var = None, **settings: Any
 ) -> list[bytes]:
     """Add to a file of packets the readings that it lacks, and give the new packets.
 

@@ -20,6 +20,7 @@ from moorage.codec.predictive.learn import learn_codec
 from moorage.codec.predictive.streams import PredictiveCodec
 from moorage.codec.rows import complete_rows
 from moorage.codec.schema import Schema, table_of
+from moorage.data.request import Var
 from moorage.errors import InputError
 
 ERROR_RANGE = (1e-30, 1e30)
@@ -88,7 +89,7 @@ def train(
     gamma: float | None = None,
     measurements: int | None = None,
     seed: int = 0,
-    var: str | None = None,
+    var: Var = None,
 ) -> Model:
     """Learn a codec from past readings. One model serves a whole array, and each of its moorings alone.
 
@@ -103,7 +104,7 @@ def train(
         gamma: the autoencoder's sparsity penalty; searched unless given.
         measurements: M for `ssae_cs`; searched unless given.
         seed: for the other methods' random draws.
-        var: the variable to read, from files that hold several.
+        var: the variable or variables to read, from files that hold several.
     """
     if method not in METHODS:
         raise InputError(f"there is no codec {method!r}; choose among {', '.join(METHODS)}")

@@ -9,7 +9,7 @@ moorings. The payload shows where it ends, so padding does no harm.
 from __future__ import annotations
 
 from collections.abc import Hashable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -34,6 +34,7 @@ class Version2:
         self._origin = bytes([VERSION]) + model_id  # stands in for the checksum before a key packet
         self._total = model_id[0]  # of each packet's bytes, modulo 256
         self._stream_fields = cache(self._describe)
+        self._header = lru_cache(1)(self._read_header)  # a packet is mostly read as soon as it is placed
 
     def write(
         self, stream: Stream, before: Link | None, key: bool, rows: Rows, first: int, count: int, room: int
@@ -46,15 +47,14 @@ class Version2:
         return _link(self._wrap(payload, before), stream, state), count
 
     def follows(self, packet: bytes) -> list[Hashable]:
-        payload = packet[CHECK_BYTES:]
-        key, stream, time = self._read_header(new_reader(payload), payload)
+        key, stream, time, _ = self._header(packet[CHECK_BYTES:])
         return [] if key else [(stream, time)]
 
     def read(self, packet: bytes, before: Link | None) -> tuple[Link, Rows] | None:
         payload = packet[CHECK_BYTES:]
-        _, stream, time = self._read_header(coder := new_reader(payload), payload)
+        _, stream, time, coder = self._header(payload)
         rows, state, length = stream.read(
-            coder, payload, before.state if before else self._start(stream, time)
+            coder.copy(), payload, before.state if before else self._start(stream, time)
         )
         packet = packet[: CHECK_BYTES + length]
         return (
@@ -96,7 +96,10 @@ class Version2:
         width = next(width for width in TIME_WIDTHS if folded % 2**64 < 2**width)
         return [*fields, (TIME_WIDTHS.index(width), WIDTH_BITS), (folded, width)]
 
-    def _read_header(self, coder: np.ndarray, payload: bytes) -> tuple[bool, Stream, int]:
+    def _read_header(self, payload: bytes) -> tuple[bool, Stream, int, np.ndarray]:
+        """Whether it is a key packet, its stream, its time, and the range coder at its first frame."""
+        coder = new_reader(payload)
+
         def take(options: int) -> int:
             if (value := take_bits(coder, payload, _bits_for(options))) >= options:
                 raise Damaged("its header makes no sense")
@@ -113,7 +116,7 @@ class Version2:
             groups += range(first, last + 1)
         unit = UNITS[take(len(UNITS))] if take(2) else self.codec.interval
         delay = unit * unfold(take_bits(coder, payload, TIME_WIDTHS[take(len(TIME_WIDTHS))]))
-        return bool(key), self.codec.stream(level, tuple(groups)), _wrapped(self.codec.epoch + delay)
+        return bool(key), self.codec.stream(level, tuple(groups)), _wrapped(self.codec.epoch + delay), coder
 
 
 def _link(packet: bytes, stream: Stream, state: np.ndarray) -> Link:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from moorage.data.readings import are_paths, as_table
+from moorage.data.request import Var
 from moorage.errors import InputError
 from moorage.field.times import time_order
 from moorage.field.units import convert, split_units
@@ -28,7 +29,7 @@ def is_array(readings: Any) -> bool:
     return isinstance(readings, np.ndarray | list) and not are_paths(readings)
 
 
-def table_of(readings: Any, var: str | None = None, calendar: str | None = None) -> pd.DataFrame:
+def table_of(readings: Any, var: Var = None, calendar: str | None = None) -> pd.DataFrame:
     """The readings as `reconstruct` would read them. The codec also takes bare numbers."""
     return as_table(pd.DataFrame(readings) if is_array(readings) else readings, var, calendar)
 
