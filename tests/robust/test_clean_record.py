@@ -14,7 +14,6 @@ from simulated_events import awkward_variable, coastal_events
 from simulated_fields import smooth_field
 
 import moorage
-from moorage.cleaning import record
 from moorage.cleaning.compress import compress
 from moorage.cli import main
 from moorage.field import matrix
@@ -160,7 +159,6 @@ def test_a_large_lazy_field_gives_the_same_lazily(monkeypatch):
     spoilt = corrupt(smooth_field(240, (40, 60)), "uniform", 0.1)
     expected = moorage.clean(spoilt)
     monkeypatch.setattr(matrix, "LOAD_VALUES", 0)
-    monkeypatch.setattr(record, "COPY_VALUES", 0)
     monkeypatch.setattr("moorage.blocks.passes.SLAB_VALUES", 1)
     monkeypatch.setattr("moorage.blocks.spill.CHUNK_VALUES", 10**5)
     cleaned = moorage.clean(spoilt.chunk(time=50))

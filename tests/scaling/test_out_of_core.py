@@ -28,7 +28,7 @@ from moorage.field import matrix
 
 METHODS = ["robust", "mcc_rss", "mse_rss", "qr", "random_regression", "climatology"]
 FIELD = awkward_field(40, 60, 240)  # three blocks of rows
-TOLERANCE = 1e-4  # °C, as docs/scaling.md states
+TOLERANCE = 1e-4  # °C, as docs/how-to/large-fields.md states
 
 
 def fit(field, method):
@@ -102,8 +102,7 @@ def test_a_large_lazy_field_is_read_once_and_fits_the_same(method, in_memory, ev
 
 
 @pytest.mark.parametrize("method", ["robust", "qr"])
-def test_a_large_array_is_read_where_it_lies(method, in_memory, everything_is_large, monkeypatch):
-    monkeypatch.setattr(matrix, "COPY_VALUES", 0)
+def test_a_large_array_is_read_where_it_lies(method, in_memory, everything_is_large):
     with matrix.open_matrix(FIELD.values, np.arange(2400)) as (data, *_):
         assert isinstance(data, ViewMatrix)
     assert_same(fit(FIELD, method), in_memory[method])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from math import prod
 from typing import Any
 from uuid import uuid4
 
@@ -17,7 +16,7 @@ from moorage.cleaning.settings import DEFAULTS
 from moorage.field.clock import clock_of
 from moorage.field.grid import Grid
 from moorage.field.layout import Field, split_field, variables_of
-from moorage.field.matrix import COPY_VALUES, check_size
+from moorage.field.matrix import check_size
 
 # Here the guesses are the result, so they are refined for longer than a fit would notice.
 SETTINGS = replace(DEFAULTS, fitting=replace(DEFAULTS.fitting, tolerance=0.03))
@@ -42,7 +41,7 @@ def clean(field: Field) -> xr.Dataset:
         cleaners = Cleaners.learn(data, clock_of(times), grid.layer, True, None, SETTINGS)
         cleaners.usable_snapshots(least_coverage=0)
         by_row: list[Any]
-        if isinstance(data, SlabMatrix) and prod(data.shape) > COPY_VALUES:
+        if isinstance(data, SlabMatrix):
             from moorage.blocks.spill import spilled
 
             by_row, (counts,) = spilled(

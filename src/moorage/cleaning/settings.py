@@ -52,8 +52,8 @@ class Fitting:
     most_rate: float = 0.6
     least_odds: float = 0.004  # for a false value, per standard deviation: doubt begins at about four
     volatility: float = 0.8  # the share of a squared step that widens the next prediction, as at a front
-    stern_volatility: float = 0.2  # where many cells have lasting faults, which must not pass for fronts
-    stern_odds: float = 0.008  # in place of `least_odds` there
+    stern_volatility: float = 0.3  # where many cells have lasting faults, which must not pass for fronts
+    stern_odds: float = 0.006  # in place of `least_odds` there
     short_record: int = 100  # snapshots; with fewer, most of a cell's values may be false by chance
     close_neighbours: float = 0.55  # spreads; cells that differ by less are judged against each other
     closer_in_time: float = 0.7  # else against their own past and future, if steps in time are this much less

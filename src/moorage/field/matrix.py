@@ -18,10 +18,10 @@ from moorage.field.axes import find_time_dim
 
 log = logging.getLogger(__name__)
 
-# A lazy field of up to this many values is simply loaded.
-LOAD_VALUES = 2**26
-# A larger field in memory is read where it lies, which is slower for a method of many passes.
-COPY_VALUES = 2**25
+# A field of up to this many values is copied into one array. A larger one is read where it lies in memory, or
+# from a scratch file if it is lazy.
+LOAD_VALUES = 2**25
+ANY_METHOD_VALUES = 2**26  # up to this many, every method fits in any machine's memory
 # What a fit keeps for each cell, however long the record.
 BYTES_PER_CELL = 1000
 
@@ -30,7 +30,7 @@ def check_size(field: xr.DataArray | xr.Dataset, method: str, out_of_core: bool)
     """Refuse, before anything is read, a field that `method` cannot learn in this machine's memory."""
     variables = [field] if isinstance(field, xr.DataArray) else list(field.values())
     values = sum(variable.size for variable in variables)
-    if values <= LOAD_VALUES:
+    if values <= ANY_METHOD_VALUES:
         return
     import psutil
 
@@ -86,5 +86,5 @@ def _in_memory(values: np.ndarray, order: np.ndarray) -> tuple[Matrix, np.ndarra
         extremes.add(slice(None), flat[snapshots])
     cells, constant_cells, constant_values = extremes.split(order)
     view = ViewMatrix(flat, cells)
-    data = view if values.size > COPY_VALUES else view.read(np.arange(len(cells)))
+    data = view if values.size > LOAD_VALUES else view.read(np.arange(len(cells)))
     return data, cells, constant_cells, constant_values
