@@ -81,7 +81,7 @@ def test_verdicts_follow_the_numbers_under_each_reading():
         for method, (rmse, seconds) in runs.items()
         for fold in range(3)
     ]
-    shape = {"mean": 0, "skewness": 1, "kurtosis": 3}
+    shape = {"mean": 0, "skewness": 1, "kurtosis": 3, "density": [1, 3, 1, 2]}
     trace = {"correlations": [[1, 0.2], [0.2, 1]], "raw": shape, "sphered": shape | {"skewness": -0.5}}
     judged = judge_paper(Evidence(pd.DataFrame(trials), trace)).groupby("claim").first()
     verdicts = (judged["verdict"] + ": " + judged["holds_under"]).str.removesuffix(": ")
@@ -92,7 +92,7 @@ def test_verdicts_follow_the_numbers_under_each_reading():
     assert verdicts["The SSAE trains faster than dictionary learning"] == at_defaults
     assert verdicts["No neuron is always off"].endswith("made of the usual run")
     assert verdicts["The stations are correlated"] == "holds under none that we tried"
-    assert verdicts["Sphering gives a centred, Gaussian-like curve"] == "holds"
+    assert verdicts["Sphering gives a centred, Gaussian-like curve"].endswith("meaning less skewed")
     assert verdicts["The SSAE removes noise"] == "not tested"
 
 

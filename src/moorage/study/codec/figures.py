@@ -51,7 +51,11 @@ def spatial_correlation(_: pd.DataFrame, traced: dict[str, Any]) -> Figure:
     series, matrix = figure.subplots(1, 2, width_ratios=(3, 2))
     for station, readings in traced["trace"]["neighbours"].items():
         series.plot(readings, label=f"column {station}", linewidth=1)
-    series.set(title="The stations that are most alike", xlabel="complete snapshots", ylabel="reading")
+    series.set(
+        title="The stations that are most alike",
+        xlabel="complete snapshots, with the gaps between them closed",
+        ylabel="reading",
+    )
     series.legend()
     correlations = traced["trace"]["correlations"]
     edges = 0.5, len(correlations) + 0.5

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.signal import find_peaks
 
 from moorage.codec.paper.fit import SENSING_ALLOWANCE
 from moorage.study.codec.config import DICTIONARIES, STARTS
@@ -15,7 +16,7 @@ from moorage.study.judging import Claim, Finding, NotRun, Reading, judge
 LOW_RATIO, HIGH_RATIO = 0.4, 0.7  # of K/L
 SPARSE, DENSE = f"<= {LOW_RATIO}", f"> {HIGH_RATIO}"
 MARGIN = 0.01  # of an error; a smaller change counts as none
-FEW = 0.1  # of the active values
+FEW = 0.1  # of the active values, or of a histogram's height
 CORRELATED = 0.5
 
 START, DICTIONARY, PCA = "the SSAE", "the dictionary learner", "PCA"
@@ -27,7 +28,9 @@ METHODS = {
 }
 RUN = "the claim"
 RUNS = {"made of every run": "max", "made of the usual run": "median"}
+GAUSSIAN, ONE_PEAK = "Gaussian-like", "meaning one peak"
 WAYS = {choice: list(ways) for choice, ways in (METHODS | {RUN: RUNS}).items()}
+WAYS[GAUSSIAN] = [ONE_PEAK, "meaning less skewed"]
 
 
 class Evidence(NamedTuple):
@@ -70,14 +73,20 @@ def correlated(evidence: Evidence, _: Reading) -> Finding:
     )
 
 
-def sphering_centres(evidence: Evidence, _: Reading) -> Finding:
+def sphering_centres(evidence: Evidence, reading: Reading) -> Finding:
     raw, sphered = evidence.trace["raw"], evidence.trace["sphered"]
-    return Finding(
-        abs(sphered["mean"]) < MARGIN and abs(sphered["skewness"]) < abs(raw["skewness"]),
-        "; ".join(
-            f"{key} {raw[key]:z.2f} to {sphered[key]:z.2f}" for key in ("mean", "skewness", "kurtosis")
-        ),
+    for shape in (raw, sphered):
+        density = np.pad(shape["density"], 1)
+        shape["peaks"] = len(find_peaks(density, prominence=FEW * density.max())[0])
+    alike = (
+        sphered["peaks"] == 1
+        if reading[GAUSSIAN] == ONE_PEAK
+        else abs(sphered["skewness"]) < abs(raw["skewness"])
     )
+    figures = (
+        f"{key} {raw[key]:.3g} to {sphered[key]:z.2f}" for key in ("mean", "peaks", "skewness", "kurtosis")
+    )
+    return Finding(alike and abs(sphered["mean"]) < MARGIN, "; ".join(figures))
 
 
 def exact_sparsity(evidence: Evidence, reading: Reading) -> Finding:
@@ -184,8 +193,9 @@ CLAIMS = [
     Claim("The stations are correlated", f"the median pair is above {CORRELATED}", correlated),
     Claim(
         "Sphering gives a centred, Gaussian-like curve",
-        f"its mean is under {MARGIN}, and it is less skewed than the readings",
+        f"its mean is under {MARGIN}, and it has one peak or is less skewed than the readings",
         sphering_centres,
+        (GAUSSIAN,),
     ),
     _of_ssae("No code has more than K active neurons", "true of every snapshot", exact_sparsity),
     _of_ssae("No neuron is always off", "each is active for some snapshot, at each K", no_dead_neurons, RUN),
