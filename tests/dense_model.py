@@ -47,7 +47,7 @@ def dense_covariances(design, noise):
     calibrated = size * prior.calibration.variance[0]
     if noise is None:
         usual = errors.usual_error(prior, prior.cells(np.arange(len(std))))
-        shared = errors.SHARED_SHARE * np.exp(-chord / errors.SHARED_KM)
+        shared = errors.SHARED_SHARE * np.mean([np.exp(-chord / km) for km in errors.SHARED_KM], axis=0)
         reading = (
             size
             * np.outer(usual, usual)
