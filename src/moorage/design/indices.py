@@ -72,14 +72,15 @@ def _by_level(grid: Grid, given: xr.DataArray, name: str) -> np.ndarray:
 
 def label_indices(design: Design, estimate: Estimate, indices: Mapping[str, Any]) -> dict[str, xr.Variable]:
     """The design's own as `<name>_index`, and those asked for under their names, each with its `_std`."""
-    grid, variables = design.grid, {}
+    grid = design.grid
+    variables: dict[str, xr.Variable] = {}
     if not isinstance(indices, Mapping):
         raise InputError('indices must map names to areas or weights, as in {"nino34": "nino34"}')
     levels = len(grid.layers) // len(grid.variables)
     for position, (variable, attrs) in enumerate(grid.variables.items()):
         layers, units = range(position * levels, (position + 1) * levels), attrs.get("units")
         if estimate.index:
-            series = [estimate.index.get(layer) for layer in layers]
+            series: list[Series | None] = [estimate.index.get(layer) for layer in layers]
             variables |= _labelled(
                 f"{variable}_index", f"area mean of {variable}", series, grid, estimate, units
             )

@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from moorage.blocks.threads import serial_blas
@@ -166,7 +167,7 @@ def _stated_errors(design: Design, given: ReadingError) -> np.ndarray:
     """By channel; NaN where none is given. A channel's own entry counts before its sensor's or variable's."""
     if given is None:
         return np.full(len(design.model.sensors), np.nan)
-    if not hasattr(given, "items"):
+    if not isinstance(given, Mapping | pd.Series):
         return by_variable(given, design.grid, "reading_error")[design.grid.layer[design.model.sensors]]
     channels, errors = design.channels, {key: number(value, "reading_error") for key, value in given.items()}
     labels = (channels["variable"], channels["sensor"], channels.index)

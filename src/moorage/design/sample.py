@@ -95,7 +95,7 @@ def open_later(design: Design, paths: Paths, var: Any = None, depth: Any = None,
     elif var is None:
         with open_dataset(files[0]) as dataset:
             var = name_in(dataset, design.grid, own[0]) if len(field_names(dataset)) > 1 else None
-    field = open_field(files, var, "all" if depth is None else depth, **options)
+    field = open_field(paths, var, "all" if depth is None else depth, **options)
     if isinstance(field, xr.Dataset) and len(field.data_vars) == len(own) and not set(own) & set(field):
         return field.rename(dict(zip(field, own, strict=True)))
     return field

@@ -125,19 +125,20 @@ def _declared_days(bounds: np.ndarray) -> float | None:
 
 def _times_until(times: np.ndarray, end: Any, step_days: float) -> np.ndarray:
     """The time steps after `times`, through the whole of the year, month or day that `end` names."""
+    dated = has_dates(times)
     try:
-        last = pd.Period(str(end)).end_time if has_dates(times) else float(end)
+        last: Any = pd.Period(str(end)).end_time if dated else float(end)
     except (TypeError, ValueError) as error:
-        kind = "a date such as 2010-06" if has_dates(times) else "a number, as the readings' times are"
+        kind = "a date such as 2010-06" if dated else "a number, as the readings' times are"
         raise InputError(f"until must be {kind}, not {end!r}") from error
-    if has_dates(times):
+    if dated:
         count = (last.year + 1 - clock_of(times[-1:]).years[0]) * (DAYS_IN_YEAR + 1) / step_days + 1
     else:
         step = np.median(np.diff(times)).astype(times.dtype) if len(times) > 1 else 1
         count = (last - times[-1]) // step
     if not count < MOST_FORECAST_STEPS:
         raise InputError(f"until={end} is over {MOST_FORECAST_STEPS:,} time steps past the last reading")
-    if not has_dates(times):
+    if not dated:
         return times[-1] + step * np.arange(1, int(count) + 1)
     more = later_stamps(times, step_days, max(int(count), 0))
     dates = pd.DatetimeIndex(more) if more.dtype.kind == "M" else more

@@ -131,7 +131,7 @@ class Posterior:
                 if (lacking := (miss / DOUBT_STDS) ** 2 - variance) > 0:
                     stretch = cross * np.sign(miss) * np.sqrt(lacking) / variance
                     widened = widened + np.outer(stretch, stretch).astype(np.float32)
-                    doubts.append((snapshot, sensor, stretch))
+                    doubts.append((int(snapshot), int(sensor), stretch))
             if widened is not covariance:
                 self.which[snapshot] = len(self.covariances)
                 self.covariances.append(widened)

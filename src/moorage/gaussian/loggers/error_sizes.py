@@ -30,6 +30,7 @@ SLOW_SHARE = 0.1  # of the anomalies' variance, that even a long mean of them ke
 MODEL_MISFIT = 0.3  # how far one reading's residual variance may be from the model's, as a share of it
 SIZE_SCATTER = 0.8  # how far its error variance may be from the array's, likewise
 OFFSET_SIZES, OFFSET_SPREAD = np.geomspace(0.25, 8, 16), 0.5  # as multiples of the usual offset
+NEGLIGIBLE, SURVEYED_CELLS = 1e-5, 256  # a share of the variance, and where it is looked for
 LEAST_USUAL = 1e-3  # in units of scale, so that a reading with a stated error can be whitened
 
 
@@ -95,13 +96,11 @@ def estimate_errors(
     levels = _Levels(sample.anomalies, signal, shape, repeats, SLOW_SHARE)
     overlap = _Levels(sample.against_record, unresolved, shape, _decorrelation(MEMORY**sample.stride), 0.0)
     sources = [levels, overlap] if overlap.count else [levels]
-    changes = np.count_nonzero(~np.isnan(sample.changes).all(axis=1))
+    changes = int(np.count_nonzero(~np.isnan(sample.changes).all(axis=1)))
     moves = Evidence(sample.changes, 2 * signal - lagged - lagged.T, _worth(changes))
     by_change = moves.log_likelihood(shape, np.outer(2 * (1 - MEMORIES), SIZES**2).ravel())
     by_level = sum(source.evidence().log_likelihood(shape, SIZES**2) for source in sources)
-    # Readings that would determine the whole record can show no error, and that record is no analysis.
-    determined = array.prior.dynamics.patterns.shape[1] <= len(array) < len(array.history) / 2
-    perfect = 1 - PERFECT_CHANCE / 2 if determined else PERFECT_CHANCE
+    perfect = 1 - PERFECT_CHANCE / 2 if _determines_record(array) else PERFECT_CHANCE
     chances = _chances(by_change.reshape(len(MEMORIES), -1) + by_level + _log_prior(perfect))
     size = float(SIZES[np.searchsorted(chances.sum(axis=0).cumsum(), 0.5)])
     memory = float(MEMORIES @ chances.sum(axis=1))
@@ -124,7 +123,7 @@ class _Levels:
         self, vectors: np.ndarray, signal: np.ndarray, error: np.ndarray, repeats: float, slow: float
     ) -> None:
         self.vectors, self.signal, self.repeats, self.slow = vectors, signal, repeats, slow
-        self.count = np.count_nonzero(~np.isnan(vectors).all(axis=1))
+        self.count = int(np.count_nonzero(~np.isnan(vectors).all(axis=1)))
         self.seen = ~np.isnan(vectors).all(axis=0)
         self.mean, _ = self.long_mean(error)
 
@@ -147,6 +146,19 @@ class _Levels:
 
     def evidence(self) -> Evidence:
         return Evidence(self.centred, self.signal, _worth(max(self.count / self.repeats, min(self.count, 1))))
+
+
+def _determines_record(array: Array) -> bool:
+    """Whether a long record has no more patterns than there are readings, as an idealised one may.
+
+    Such readings have no redundancy that could show an error, and the record no small scales to cause one.
+    """
+    modes = array.prior.modes
+    if len(modes.scores) < 2 * len(array) or modes.unresolved.mean() > NEGLIGIBLE:
+        return False
+    cells = array.prior.cells(np.arange(0, len(modes.offset), len(modes.offset) // SURVEYED_CELLS + 1))
+    variances = np.linalg.svd(cells.loadings @ array.prior.dynamics.patterns, compute_uv=False) ** 2
+    return bool(variances[len(array) :].sum() <= NEGLIGIBLE * variances.sum())
 
 
 def _own_sizes(levels: _Levels, common: np.ndarray, free: np.ndarray) -> np.ndarray:

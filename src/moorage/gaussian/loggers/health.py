@@ -134,7 +134,7 @@ def _find_offset(
     """The step or the ramp, among all the readings, that is the least likely to be chance."""
     present = ~np.isnan(residuals.miss)
     std = np.sqrt(np.nansum(residuals.std**2, axis=0) / present.sum(axis=0).clip(1)).clip(1e-30)
-    surprise = np.nan_to_num(_without_spikes(residuals.miss / std, residuals.doubtful.any(axis=0)))
+    surprise = np.nan_to_num(_without_spikes(residuals.miss / std, residuals.doubtful))
     stride = _stride(steps)
     edges = np.unique(np.linspace(0, len(steps), BREAKS + 1).astype(int))
     first, last = (edges[part] for part in np.triu_indices(len(edges), 1))
@@ -248,9 +248,9 @@ def _stride(steps: np.ndarray) -> float:
     return (steps[-1] - steps[0] + 1) / len(steps)
 
 
-def _without_spikes(surprise: np.ndarray, spiky: np.ndarray) -> np.ndarray:
+def _without_spikes(surprise: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
     surprise = surprise.copy()
-    for reading in np.flatnonzero(spiky):
+    for reading in np.flatnonzero(doubtful.any(axis=0)):
         read = ~np.isnan(surprise[:, reading])
         series = surprise[read, reading]
         windows = sliding_window_view(np.pad(series, SPIKE_WINDOW // 2, "reflect"), SPIKE_WINDOW)

@@ -73,10 +73,10 @@ def _set_aside(among: np.ndarray, precision: np.ndarray, values: np.ndarray) -> 
 
     size = np.abs(values) / np.sqrt(among.diagonal())
     while (wild := (size > IMPOSSIBLE) & (surprises() > DOUBTFUL)).any():
-        for reading in np.flatnonzero(wild):
+        for reading in np.flatnonzero(wild).tolist():
             remove(reading)
     if kept.sum() < len(kept) / 2:
-        for reading in np.flatnonzero(kept & (size > ORDINARY)):
+        for reading in np.flatnonzero(kept & (size > ORDINARY)).tolist():
             remove(reading)
     impossible = ~kept
     for _ in range((kept.sum() + 1) // 2):
