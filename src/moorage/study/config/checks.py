@@ -118,10 +118,10 @@ def _check_fit(study: Study, extent: Extent) -> None:
             raise InputError(f"it has no latitude and longitude, which the patches of noises.{name} need")
     for method in study.methods:
         if not find_method(method.name).out_of_core:
-            from moorage.field.matrix import LOAD_VALUES
+            from moorage.field.matrix import ANY_METHOD_VALUES
 
             trained = extent.snapshots - min(tested.values(), default=0)
-            if extent.values / extent.snapshots * trained > LOAD_VALUES:
+            if extent.values / extent.snapshots * trained > ANY_METHOD_VALUES:
                 raise InputError(
                     f"it is too large for {method.name}, which holds it all in memory; leave that out"
                 )
