@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xarray as xr
+from tables import FOLDER, write_table
 from threadpoolctl import threadpool_limits
 
 import moorage
@@ -25,8 +26,7 @@ from moorage.methods.subspace.printed.rounds import Solver
 from moorage.study.judging import brief_table
 from moorage.study.noise import corrupt
 
-ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 SENSORS, TRAINING, NOISE_DRAWS, PLANTED_FIELDS = 10, 576, 3, 20
 PAPER = {"alpha": 1e6, "beta": 1e-5, "gamma": 1e-4, "lipschitz": "printed", "start": "random"}
@@ -39,17 +39,6 @@ VARIANTS = {
 
 def cobe():
     return xr.load_dataset(Path(os.environ["MOORAGE_DATA"]) / "cobe_sst2_npac.nc").sst
-
-
-def write(name, text):
-    path = ROOT / "docs" / "tables" / f"{name}.md"
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text, encoding="utf-8")
-    print(text)
-
-
-def markdown(header, rows):
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
 def relative_error(design, test):
@@ -88,7 +77,7 @@ def accuracy():
         rows.append(
             [name, *(f"{np.median(each):#.3g}" for each in errors), str(planted_found(method, options))]
         )
-    write("mcc_accuracy", markdown(["relative error", *faults, "planted sensors found, of 100"], rows))
+    write_table("mcc_accuracy", ["relative error", *faults, "planted sensors found, of 100"], rows)
 
 
 def cpu_seconds(actions, repeats):
@@ -120,11 +109,12 @@ def speed():
         ["a default fit", f"{default:.2f} s", f"{default / printed:.1f} × a fit with `solver: printed`"],
         ["a printed round", f"{one_round * 1e3:.1f} ms", f"{one_round / product:.1f} × one float32 `C @ X`"],
     ]
-    write("mcc_speed", markdown(["MCC_RSS", "CPU time", "ratio"], rows))
+    write_table("mcc_speed", ["MCC_RSS", "CPU time", "ratio"], rows)
 
 
 def verdicts(path="results/paper-cobe/verdicts.csv"):
-    write("zhang_verdicts", brief_table(pd.read_csv(path).query("variable == 'temperature'")))
+    print(text := brief_table(pd.read_csv(path).query("variable == 'temperature'")))
+    (FOLDER / "zhang_verdicts.md").write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

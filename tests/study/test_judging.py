@@ -22,7 +22,7 @@ def never_run(mean, outliers):
         (lambda mean, outliers: False, "holds under none that we tried | 0 of 6"),
         (
             lambda mean, outliers: mean == "removed" or outliers == "snapshots",
-            "holds with mean removed; or outliers snapshots | 4 of 6",
+            "holds with mean removed;<br>or outliers snapshots | 4 of 6",
         ),
         (
             lambda mean, outliers: mean == "kept" and outliers == "zero",

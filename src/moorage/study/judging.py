@@ -60,7 +60,7 @@ def brief_table(verdicts: pd.DataFrame) -> str:
     for claim, rows in verdicts.groupby("claim", sort=False):
         verdict, holds = rows["verdict"].iloc[0], rows["holds"].dropna()
         if verdict == HOLDS_UNDER_SOME:
-            verdict = f"holds with {rows['holds_under'].iloc[0]}"
+            verdict = f"holds with {rows['holds_under'].iloc[0]}".replace("; or ", ";<br>or ")
         lines.append(f"| {claim} | {verdict} | {int(holds.sum())} of {len(holds)} |")
     return "\n".join(lines) + "\n"
 
