@@ -37,7 +37,7 @@ class Options:
             check_choice("transform", self.transform, ("log", "none"))
         if self.bounds is not None:
             ends = list(self.bounds) if isinstance(self.bounds, tuple | list) else []
-            numbers = [float(end) for end in ends if isinstance(end, Real)]
+            numbers: list = [end for end in ends if isinstance(end, Real)]
             if len(ends) != 2 or len(numbers) + ends.count(None) != 2 or not np.all(np.diff(numbers) > 0):
                 raise InputError(
                     f"robust's option bounds must be (lower, upper), or None for either, not {self.bounds!r}"
