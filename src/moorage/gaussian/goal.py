@@ -83,9 +83,8 @@ class _SampledCells:
     def cross(self, probes: Probes) -> np.ndarray:
         prior = self.prior
         covariance = prior.locality.between(probes, self.cells, prior.year_round)
-        if (
-            len(prior.points) <= EXACT_CELLS
-        ):  # a sampled cell stands for others, which its sensor does not read
+        # A sampled cell stands for others, which a sensor on it does not read.
+        if len(prior.points) <= EXACT_CELLS:
             covariance += unresolved_between(probes.operator, self.cells.operator, prior.modes.unresolved)
         return covariance * np.sqrt(self.weights)
 

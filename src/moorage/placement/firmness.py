@@ -12,6 +12,7 @@ from moorage.errors import InputError
 from moorage.field.clock import Clock
 from moorage.gaussian.goal import Goal
 from moorage.gaussian.prior import Prior
+from moorage.placement.hedges import hedged_goal
 from moorage.placement.objective import (
     Objective,
     array_error,
@@ -19,7 +20,7 @@ from moorage.placement.objective import (
     variance_left,
     with_perfect_readings,
 )
-from moorage.placement.plan import Plan, goal_to_search, new_search
+from moorage.placement.plan import Plan, new_search
 from moorage.placement.pool import choose_pool
 from moorage.placement.settings import DEFAULT_SEARCH, SearchSettings
 from moorage.placement.siting import Siting, affordable
@@ -81,7 +82,7 @@ def resampled_arrays(
     quick, fixed = settings.quick(), len(siting.fixed)
     others = choose_pool(goal.prior, siting, count, seed, quick)[fixed:]
     pool = np.r_[siting.fixed, np.union1d(others, plan.array[fixed:])]
-    searched = goal_to_search(goal, weights, siting, count, settings)
+    searched = hedged_goal(goal, weights, siting, count, settings)
 
     def one_draw(draw: int) -> tuple[np.ndarray, float]:
         picks = np.random.default_rng([seed, draw]).integers(len(blocks), size=len(blocks))
@@ -107,7 +108,7 @@ def errors_when_lifted(
     goal = goal_of(prior, weights, looser)
     own = array_error(goal, plan.siting, plan.array)
     searched, pool = (
-        goal_to_search(goal, weights, looser, count, settings),
+        hedged_goal(goal, weights, looser, count, settings),
         choose_pool(prior, looser, count, seed, settings),
     )
     sites = _best_sites(searched, looser, pool, count, seed, settings)

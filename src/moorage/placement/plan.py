@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from moorage.errors import InputError
-from moorage.field.area import EARTH_RADIUS_KM
-from moorage.gaussian.covariance import Locality
 from moorage.gaussian.goal import Goal
 from moorage.gaussian.operator import Operator
-from moorage.gaussian.planned import Hedge
 from moorage.gaussian.prior import Prior
+from moorage.placement.hedges import hedged_errors, hedged_goal
 from moorage.placement.objective import Objective, goal_of, variance_left, with_perfect_readings
 from moorage.placement.outages import SCORING_SCENARIOS
 from moorage.placement.pool import choose_pool, layered_size
@@ -21,7 +19,6 @@ from moorage.placement.settings import DEFAULT_SEARCH, SearchSettings
 from moorage.placement.siting import Siting
 
 MOST_READINGS = 1000  # sensors × layers; time grows as their cube
-NEIGHBOURHOOD = 8.0  # about three spacings of n sensors, in units of the field's radius of gyration / √n
 
 
 @dataclass(frozen=True)
@@ -55,27 +52,12 @@ def make_plan(
     """The existing sensors and the best `count` more."""
     goal = goal_of(prior, weights, siting)
     pool = choose_pool(prior, siting, count, seed, settings)
-    search = new_search(goal_to_search(goal, weights, siting, count, settings), siting, pool, count, settings)
+    search = new_search(hedged_goal(goal, weights, siting, count, settings), siting, pool, count, settings)
     return plan_of(goal, siting, search.objective, search.best(np.random.default_rng(seed)), settings)
 
 
-def goal_to_search(
-    goal: Goal, weights: np.ndarray, siting: Siting, count: int, settings: SearchSettings
-) -> Goal:
-    """Local structure is scored on a sample of cells, which a large array would fit too closely."""
-    prior, local = goal.prior, goal.prior.locality
-    if not local or count <= settings.many_sensors:
-        return goal
-    apart_km = NEIGHBOURHOOD * EARTH_RADIUS_KM * np.sqrt(prior.points.var(axis=0).sum() / count)
-    tapered = local.taper_share * (1 - np.exp(-0.5 * (apart_km / local.taper_km) ** 2))
-    if (1 - local.kernel_share) * (1 - tapered) < settings.mostly_global:
-        return goal
-    return goal_of(replace(prior, locality=Locality()), weights, siting)
-
-
 def new_search(goal: Goal, siting: Siting, pool: np.ndarray, count: int, settings: SearchSettings) -> Search:
-    share = min(np.sqrt(settings.unhedged_sensors / max(count, 1)), 1)
-    objective = Objective(goal, siting, pool, Hedge(share, settings.guess_doubt))
+    objective = Objective(goal, siting, pool, hedged_errors(count, settings))
     return Search(objective, Rules.of(siting, pool), len(siting.fixed) + count, settings)
 
 

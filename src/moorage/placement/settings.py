@@ -34,10 +34,20 @@ class SearchSettings:
     # to 2% if the assumed error is right, and gains up to 10% if the readings are better.
     unhedged_sensors: int = 10
     guess_doubt: float = 0.2  # see `Hedge`; more would pass over sites that are worth having
-    # More sensors than this are placed without local structure, if it leaves this share of the covariance
-    # between sensors that are a few spacings apart.
+
+    # Within one year, all that drifts seems to be correlated, and sensors would crowd where eddies are
+    # strongest. They are placed under a taper, unless the record's own keeps less than `tapered_enough` at
+    # the field's radius. On forward splits of sea level and salinity this gains 6 to 9%.
+    short_years: float = 1.0
+    short_taper: float = 0.9
+    short_taper_radii: float = 0.5
+    tapered_enough: float = 0.5
+
+    # Local structure is scored on a sample of cells, which many sensors would fit too closely. They are
+    # placed without it, if it leaves most of the covariance within their neighbourhood.
     many_sensors: int = 64
     mostly_global: float = 0.85
+    neighbourhood: float = 8.0  # about three spacings, in units of the field's radius / √sensors
 
     further_sensors: int = 10  # the error curve runs this far past the array
     mapped_sites: int = 20_000  # alternatives on a finer grid take the value of the nearest of these
