@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import moorage
+from moorage.cli import main
 
 
 def moorings(sites):
@@ -140,6 +141,22 @@ def test_running_costs_come_from_a_table(whole, tmp_path, text):
 def test_an_impossible_cut_is_refused_by_its_cause(whole, request_, message):
     with pytest.raises(ValueError, match=message):
         whole.reduce(**request_)
+
+
+def test_the_command_writes_the_same_cut_and_its_page(whole, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    whole.save("design.nc")
+    FIELD.to_netcdf("sst.nc")
+    line = "reduce design.nc --budget 8 --running-cost m0=3,m4=0.5 --keep m0 --field sst.nc"
+    assert main(line.split()) == 0
+    smaller = whole.reduce(budget=8, running_cost={"m0": 3, "m4": 0.5}, keep="m0")
+    assert list(pd.read_csv("cut/removed.csv")["id"]) == list(smaller.removed.index)
+    pd.testing.assert_frame_equal(moorage.load("cut/design.nc").sensors, smaller.sensors)
+    assert f"{len(smaller.sensors)} of the 10 sensors remain" in capsys.readouterr().out
+    assert "after a random cut" in (tmp_path / "cut/report.html").read_text("utf-8").lower()
+
+    assert main(["reduce", "design.nc", "--remove", "10", "--out", "none"]) != 0
+    assert not (tmp_path / "none").exists()
 
 
 def test_tao_cut_to_43_beats_random_cuts_on_later_years(real_data):

@@ -3,13 +3,15 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
-from dense_model import DISTANCE, FIELD, LAT, LON, as_map, dense_variance, sites_of
+from dense_model import DISTANCE, FIELD, LAT, LON, as_map, dense_error, dense_variance, haversine, sites_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulated_fields import smooth_field
 
 import moorage
+from moorage.design.constraints.brief import Brief
 from moorage.placement.plan import make_plan
 from moorage.placement.settings import SearchSettings
 
@@ -115,3 +117,41 @@ def test_sensors_do_not_cluster_on_a_short_record(real_data):
     field = moorage.open_field(real_data / "med_ssh_daily.nc", var="adt")[:72]
     lon = moorage.fit(field, 12).sensors["lon"].to_numpy()
     assert ((lon >= lon[:, None]) & (lon <= lon[:, None] + 4)).sum(axis=1).max() <= 6
+
+
+@pytest.mark.parametrize("spacing", [None, 700])
+def test_candidates_are_chosen_as_they_would_score_at_their_true_positions(plain, spacing):
+    rng = np.random.default_rng(0)
+    stops = pd.DataFrame(
+        {"lat": rng.uniform(0, 15, 8), "lon": rng.uniform(170, 190, 8)}, index=list("abcdefgh")
+    )
+    stops.loc["h"] = stops.loc["a"] + 0.3  # in one cell
+    design = plain.replan(2, candidates=stops, existing=stops.loc[["b"]], min_spacing_km=spacing)
+
+    # The same prior, with each array as existing moorings.
+    def stated(names):
+        siting = (
+            Brief(design.siting).changed({"existing": stops.loc[names]}, design.grid, design.weights).siting
+        )
+        return make_plan(design.model.prior, design.weights, siting, 0, 0).expected_error[3]
+
+    apart = haversine(stops["lat"].values, stops["lon"].values) + 1e9 * np.eye(8)
+    arrays = [[1, *new] for new in combinations([0, *range(2, 8)], 2)]
+    arrays = [list(stops.index[own]) for own in arrays if apart[np.ix_(own, own)].min() >= (spacing or 0)]
+    assert set(design.sensors.index) == set(min(arrays, key=stated))
+    assert design.sensors["expected_error"].iloc[-1] == pytest.approx(stated(list(design.sensors.index)))
+    places = set(map(tuple, stops.round(6).values))
+    assert set(map(tuple, design.stability(3)[["lat", "lon"]].round(6).values)) <= places
+    assert design.alternatives().notnull().sum(["lat", "lon"]).max() <= 7
+
+
+def test_a_large_array_is_ranked_and_scored_as_the_dense_model_has_it():
+    design = moorage.fit(smooth_field(240, (14, 24), patterns=120, noise=0.1), 100)
+    sites, errors = list(design.model.plan.array), design.sensors["expected_error"]
+    assert errors.iloc[-1] == pytest.approx(dense_error(design, sites), rel=1e-5)
+    lost = dense_variance(design, design.weights)(sites[1:]) - dense_variance(design, design.weights)(sites)
+    assert (errors.iloc[-1] + design.sensors["loss"].iloc[0]) ** 2 - errors.iloc[-1] ** 2 == pytest.approx(
+        lost, rel=1e-3
+    )
+    random = np.random.default_rng(0).permuted(np.tile(np.arange(14 * 24), (10, 1)), axis=1)[:, :100]
+    assert errors.iloc[-1] < min(dense_error(design, list(own)) for own in random)
