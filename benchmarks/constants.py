@@ -38,8 +38,7 @@ TRIED = {
     "shift_variance": (0.0, 4.0, 8.0, 16.0),
     "trend_kept": (0.0, 0.3, 0.7),
     "coupled_eofs": (0, 20),
-    "allowance": (1.0, 1.1, 1.25),
-    "short_allowance": (0.0, 3.0),
+    "allowance": (1.0, 1.3, 1.6),
     "forward_weight": (0.0, 0.5, 1.0),
 }
 

@@ -16,11 +16,10 @@ class Settings:
     coupled_eofs: int = 20  # that drive each other in the linear inverse model; the rest only persist
     tracked_eofs: int = 24  # whose amplitudes the smoother carries from step to step
 
-    # Later years surprise more than held-out blocks do. Variances are multiplied by the ratio that the
-    # forward block shows, to this power, and by 1 + short_allowance / (independent states in the record).
-    forward_weight: float = 1.0
-    allowance: float = 1.1
-    short_allowance: float = 0.5
+    # Later years surprise more than held-out blocks do. Variances are multiplied by the allowance, and by
+    # how much the forward block exceeds the others, to this power: one block is partly luck.
+    allowance: float = 1.3
+    forward_weight: float = 0.5
 
     # The values that validation chooses among.
     ridges: tuple[float, ...] = (1e-4, 0.3, 3.0, 30.0)
@@ -41,14 +40,11 @@ class Settings:
 
     def for_record(self, states: float) -> Settings:
         """For a record that holds this many independent states."""
-        settings = replace(
-            self, allowance=self.allowance + self.short_allowance / states, short_allowance=0.0
-        )
         if states >= self.few_states:
-            return settings
+            return self
         least = min(self.short_kernel / states, self.most_short_kernel)
         return replace(
-            settings,
+            self,
             kernel_shares=tuple(share for share in self.kernel_shares if share >= least),
             kernel_lengths=self.kernel_lengths[1:],
             least_local_gain=-float("inf"),

@@ -83,8 +83,6 @@ class Validation:
             squares, claimed = np.sum([part[:, 1].mean(axis=(1, 2)) for part in outcomes], axis=0)
             if squares <= MOST_OPTIMISM * claimed + 1e-6:
                 break
-        independent_states = len(self.record.scores) / (2 * self.decorrelation - 1)
-        allowance = settings.allowance + settings.short_allowance / independent_states
         # The whole record overfits less than a fold does, and so claims more, although it errs no more.
         operator = self.folds[-1].operator if self.many_sensors else self._sensors(self.record, 0)
         whole = Fold(self.prior, self.record, self.record, operator, self.weights)
@@ -104,7 +102,7 @@ class Validation:
             forward = _ratios(parts[-1]) / ratios if parts[-1].size else 1.0
             if (claimed := _lively(claims[..., whole.cells.layer == layer])[1]).size:
                 ratios *= np.minimum(pooled[1].mean(axis=1) / (claimed.mean(axis=1) + 1e-12), 1)
-            unaided, sensed = ratios * allowance * np.maximum(forward, 1) ** settings.forward_weight
+            unaided, sensed = ratios * settings.allowance * forward**settings.forward_weight
             left = pooled[1, 1].sum() / pooled[1, 0].sum()
             variance[layer] = (
                 max((unaided - sensed * left) / (1 - left), unaided / 2) if left < 0.9 else unaided
