@@ -3,9 +3,9 @@
 Needs MOORAGE_DATA. Each part writes its table to docs/tables/.
 """
 
+import resource
 import sys
 import time
-import tracemalloc
 from functools import partial
 from itertools import combinations
 
@@ -106,11 +106,9 @@ def rebuilding(design):
 
 def thousand():
     plain_design()
-    tracemalloc.start()
     start = time.perf_counter()
     design = moorage.fit(train, 1000, weights="equal")
-    seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    seconds, peak = time.perf_counter() - start, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     out = design.reconstruct(design.sample(test), reading_error=0, memory="none", screen=False)
     row = (
         1000,
@@ -120,7 +118,7 @@ def thousand():
         f"{covered(out, test):.0%}",
     )
     write_table(
-        "arrays_thousand", ["sensors", "fit, s", "its peak memory, GB", "RMSE, °C", "coverage"], [row]
+        "arrays_thousand", ["sensors", "fit, s", "the process's peak memory, GB", "RMSE, °C", "coverage"], [row]
     )
 
 

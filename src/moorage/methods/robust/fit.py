@@ -17,13 +17,14 @@ from moorage.methods.robust.shape import binding, choose_transform
 from moorage.placement.plan import check_size
 from moorage.placement.siting import Siting
 
-# Three modes a sensor, and two for a large array, whose time grows as their cube.
-SENSORS, MODES = (64 / 3, 64, 100, 200), (64, 192, 200, 400)
+# Three modes a sensor, and fewer for a large array, whose time grows as their cube. But more sensors than
+# modes would seem to pin the field down, in validation too, and their error bars would be too narrow.
+SENSORS, MODES = (64 / 3, 64, 100, 200, 300, 400, 1000), (64, 192, 200, 400, 400, 600, 1100)
 
 
 @dataclass(frozen=True)
 class Options:
-    modes: int | None = None  # by default two or three a sensor, from 64 to 400
+    modes: int | None = None  # by default from 64, and more with more sensors
     clean: bool = True  # False trusts the record, and only fills its gaps
     transform: str | None = None  # "log" or "none"; by default, chosen on held-out snapshots
     bounds: tuple[float | None, float | None] | None = None  # by default physical, or where values pile up
