@@ -25,6 +25,7 @@ TAIL_VALUES = 2**13
 ABRUPT = 0.6  # of an episode's peak, which it still has at its end
 SHARED = 0.25  # of a departure; an adjacent cell whose value is this near lies on the same side of a front
 PART = 0.1  # of the peak; a smaller departure merely came before or after the fault
+WILD = 16.0  # standard deviations; a gross departure that large is false whatever the tail of the others
 STUCK_VALUES = 3  # the fewest in a flat line
 STUCK_RANGE = 0.01  # of its peak departure; the most that a flat line varies by
 
@@ -115,9 +116,10 @@ def _mark(
                 if values[i, t] == values[i, t]:
                     size = abs(values[i, t] - fitted[i, t] - scale[i] * prediction[i, MEAN, t])
                     variance = scale[i] ** 2 * (prediction[i, UNEXPLAINED, t] + prediction[i, EXTRA, t])
+                    error = np.sqrt(variance + negligible**2)
                     # Beside a gross fault, an ordinary value departs from its prediction too.
-                    wild |= min(size, abs(values[i, t] - fitted[i, t])) > gross
-                    blatant |= size > max(least, surprise * np.sqrt(variance + negligible**2))
+                    wild |= min(size, abs(values[i, t] - fitted[i, t])) > max(gross, WILD * error)
+                    blatant |= size > max(least, surprise * error)
                     worst = t if size > peak else worst
                     peak, low, high = max(peak, size), min(low, values[i, t]), max(high, values[i, t])
                     last, count = t, count + 1

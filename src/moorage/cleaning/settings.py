@@ -12,13 +12,10 @@ class Sampling:
     """How much of a record is learnt from."""
 
     learning_values: int = 2**18  # enough for 32 patterns, and quick
-    learning_cells: tuple[int, int] = (
-        48,
-        96,
-    )  # a long record gets at least the second, a very long one the first
+    learning_cells: tuple[int, int] = (48, 96)  # the fewest in a very long record, and in any other
     learning_memory: int = 2**21  # values, beyond which a record is very long
     basis_cells: int = 1024  # whose patterns become the modes
-    basis_values: tuple[int, int] = (2**19, 2**23)  # a short record affords more cells, a large field too
+    basis_values: tuple[int, int] = (2**19, 2**22)  # a short record affords more cells, a large field too
     basis_share: float = 1 / 64  # of a large field's cells
     basis_memory: int = 3 * 2**23  # values; a very long record makes do with fewer cells
     cells_a_mode: int = 4
@@ -30,12 +27,7 @@ class Sampling:
 class Fitting:
     """How each value is predicted, and how long that is refined."""
 
-    ranks: tuple[int, ...] = (
-        2,
-        6,
-        16,
-        32,
-    )  # a fault must stand out before there is a pattern to spare for it
+    ranks: tuple[int, ...] = (2, 6, 16, 32)  # a fault must stand out before a pattern can be spared for it
     snapshots_a_pattern: int = 5
     cells_a_pattern: int = 4
     settling_snapshots: int = 128  # enough to measure a cell's scale and links
@@ -67,12 +59,10 @@ class Evidence:
     independence: float = 0.3  # of their overall rate, among good neighbours and at every level of the field
     scattered_surprise: float = 6.0  # their median, in standard deviations; the tails of noise reach about 4
     scattered_size: float = 8.0  # and in those of the closest predictions, which no discarding can narrow
-    runaway: float = 0.03  # a larger share of doubts, where faults are not scattered, has run away
+    runaway: float = 0.03  # more doubts than this, without scattered faults, call for a gentler look
     one_sided: float = 0.9  # the share of a skewed variable's outliers that lie on one side
     skew: float = 2.0  # its upper 5% lie this much further from the median than its lower 5%, or the reverse
-    long_tail: float = (
-        2.6  # (q90 - q10) / (q50 - q10) of their sizes: 2 if uniform or normal, 3.7 if exponential
-    )
+    long_tail: float = 2.6  # (q90 - q10) / (q50 - q10) of their sizes: 2 if uniform, 3.7 if exponential
     skewed_margin: float = 30.0  # times their 99th percentile, beyond which even they are not credible
     least_departure: float = 3.0  # anomalies, for a single fault
     least_surprise: float = 8.0  # standard deviations of the prediction
