@@ -37,7 +37,7 @@ below.plot(out["time"], out["nino34"], label="from the ten, then forecast")
 below.plot(
     box["time"], box.weighted(np.cos(np.radians(box["lat"]))).mean(["lat", "lon"]), "k", lw=0.8, label="COBE"
 )
-below.set(ylabel="Niño-3.4, °C", ylim=(24, 30.6))
+below.set(ylabel="Niño-3.4, °C", ylim=(23.2, 30.8))
 below.margins(x=0)
 below.legend(ncols=3, frameon=False, loc="upper center")
 figure.savefig(Path(__file__).parents[1] / "docs/figures/index.png", dpi=110)
