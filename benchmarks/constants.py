@@ -38,8 +38,8 @@ TRIED = {
     "shift_variance": (0.0, 4.0, 8.0, 16.0),
     "trend_kept": (0.0, 0.3, 0.7),
     "coupled_eofs": (0, 20),
-    "allowance": (1.0, 1.3, 1.6),
-    "forward_weight": (0.0, 0.5, 1.0),
+    "allowance": (1.0, 1.2, 1.4),
+    "forward_weight": (0.0, 0.75),
 }
 
 

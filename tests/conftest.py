@@ -10,7 +10,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder of real files that docs/benchmarks.md lists."""
+    """The folder of real files that docs/validation.md lists."""
     if not os.environ.get("MOORAGE_DATA"):
         pytest.skip("MOORAGE_DATA is not set")
     return Path(os.environ["MOORAGE_DATA"]).resolve()

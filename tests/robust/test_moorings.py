@@ -35,7 +35,8 @@ def spoil(readings, sensor, change):
 def test_the_readings_error_is_found_and_the_bars_hold(design, readings, size):
     out = design.reconstruct(moored(readings, size))
     assert float(out["reading_error"].median()) == pytest.approx(size, rel=0.25)
-    assert 0.92 < coverage(out, TEST) < 0.985
+    # These errors are independent, and the bars allow for the shared ones that real moorings have.
+    assert 0.92 < coverage(out, TEST) < 0.99
     assert error(out, TEST) < 0.95 * error(design.reconstruct(moored(readings, size), reading_error=0), TEST)
     assert (out["status"] == "ok").all()
 
@@ -49,6 +50,15 @@ def test_offsets_are_found_from_an_overlap_with_the_training_years(design):
     offsets = np.linspace(-0.4, 0.4, 12)
     read = design.sample(TRAIN[-60:]) + offsets + 0.2 * np.random.default_rng(0).standard_normal((60, 12))
     np.testing.assert_allclose(design.reconstruct(read)["reading_offset"], offsets, atol=0.1)
+
+
+def test_coastal_moorings_with_seasons_of_their_own(design, readings):
+    summer = np.cos(np.pi * MONTH / 6)[:, None] * (1 + 0.5 * np.random.default_rng(1).standard_normal(12))
+    read = moored(readings, 0.3) + summer
+    coastal = design.reconstruct(read)
+    assert error(coastal, TEST) < 0.6 * error(design.reconstruct(read, reading_error=0.8), TEST)
+    assert not design.reconstruct(read[5:8] - 1.5)["flagged"].all()  # one such season is no nonsense
+    assert coverage(coastal, TEST) > 0.9
 
 
 def test_errors_can_be_stated_by_sensor_and_a_plans_is_the_least(design, readings):

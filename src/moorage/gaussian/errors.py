@@ -27,6 +27,11 @@ class ReadingErrors:
     covariance: np.ndarray  # (readings, readings)
     memory: float  # its correlation from one step to the next
     offset: np.ndarray  # what is taken off each reading first
+    seasonal: np.ndarray | None = None  # (2, readings) and the yearly cosine and sine of that
+
+    @property
+    def seasonal_variance(self) -> np.ndarray:
+        return np.zeros(len(self.offset)) if self.seasonal is None else np.square(self.seasonal).mean(axis=0)
 
     @classmethod
     def none(cls, readings: int) -> ReadingErrors:

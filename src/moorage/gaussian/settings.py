@@ -16,10 +16,11 @@ class Settings:
     coupled_eofs: int = 20  # that drive each other in the linear inverse model; the rest only persist
     tracked_eofs: int = 24  # whose amplitudes the smoother carries from step to step
 
-    # Later years surprise more than held-out blocks do. Variances are multiplied by the allowance, and by
-    # how much the forward block exceeds the others, to this power: one block is partly luck.
-    allowance: float = 1.3
-    forward_weight: float = 0.5
+    # Later years surprise more than held-out blocks do. Variances are multiplied by the allowance, and by a
+    # power of the forward block's errors over the others': one block is partly luck, and a calm one more so.
+    allowance: float = 1.2
+    forward_weight: float = 0.75
+    calm_weight: float = 0.25
 
     # The values that validation chooses among.
     ridges: tuple[float, ...] = (1e-4, 0.3, 3.0, 30.0)

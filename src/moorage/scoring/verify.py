@@ -10,7 +10,6 @@ import xarray as xr
 
 from moorage.blocks.threads import serial_blas
 from moorage.design.reconstruct import ReadingError, prepare
-from moorage.gaussian.errors import OFFSET_SHARE
 from moorage.gaussian.loggers.assess import assess
 from moorage.gaussian.loggers.withheld import withhold_each
 from moorage.gaussian.posterior import INTERVAL_STDS
@@ -56,12 +55,13 @@ def withheld(
         found = assess(array, spans.values, spans.clock, given.known, names)
         anomalies, variance = withhold_each(array, found.observations, design.owners[given.readings.channel])
 
-    # A withheld mooring's offset is not known.
+    # A withheld mooring's offset is not known, and is taken to be like the others'.
     transform, layer = array.prior.transform, array.probes.layer
     (errors,) = found.observations.errors.values()
     own = errors.covariance.diagonal()
-    typical = pd.Series(own).groupby(layer).transform("median").to_numpy()
-    variance = (variance + own).clip(0) + OFFSET_SHARE**2 * typical
+    offsets = pd.Series(errors.offset**2 + errors.seasonal_variance).groupby(layer)
+    others = (offsets.transform("sum") - offsets.obj) / (offsets.transform("size") - 1).clip(lower=1)
+    variance = (variance + own).clip(0) + others.to_numpy()
     usual = array.prior.mean_at(array.operator, spans.clock)
     mean = usual + array.scale * anomalies
     known = (np.nan_to_num(given.known.stated) ** 2 + given.known.added**2) / transform.slope(

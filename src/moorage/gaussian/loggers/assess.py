@@ -59,13 +59,14 @@ def assess(
     for rows, seen in _epochs(len(values), memory):
         faults, errors = loggers.learn(raw[:seen])
         epochs[rows.start], mended = loggers.with_unseen(errors), raw[rows].mended(faults)
+        offset = loggers.offset_at(errors, rows)
         variance, proven = errors.covariance.diagonal(), min(seen / PROVEN_SNAPSHOTS, 1)
         least = (known.least / loggers.slope[rows]) ** 2 * np.isnan(known.stated)
         anomalies[rows], noise[rows] = (
-            mended.anomalies - errors.offset,
+            mended.anomalies - offset,
             mended.noise + (least - variance).clip(0),
         )
-        read[rows] = mended.anomalies - proven * errors.offset
+        read[rows] = mended.anomalies - proven * offset
         variance = np.minimum(
             variance, proven * variance + (1 - proven) * (UNPROVEN_ERROR * loggers.usual) ** 2
         )
@@ -98,7 +99,7 @@ def _own_variance(
     errors: ReadingErrors, faults: list[Fault], known: KnownErrors, slope: np.ndarray
 ) -> np.ndarray:
     """Of each reading's error, in the field's units."""
-    variance = errors.covariance.diagonal().copy()
+    variance = errors.covariance.diagonal() + errors.seasonal_variance
     for fault in faults:
         variance[fault.reading] += fault.uncertainty**2 * (fault.kind == "noisy")
     return np.where(np.isnan(known.stated), np.maximum(variance * slope**2, known.least**2), known.stated**2)

@@ -14,8 +14,9 @@ import numpy as np
 from moorage.gaussian.algebra import cholesky
 from moorage.gaussian.covariance import unresolved_between
 from moorage.gaussian.errors import MEMORY, OFFSET_SHARE, ReadingErrors, error_correlation
-from moorage.gaussian.loggers.residuals import precision_of, residual_memory
-from moorage.gaussian.observations import Array, alike
+from moorage.gaussian.loggers.offsets import LongMean, chances_of, gap_patterns, infer_offsets, long_mean
+from moorage.gaussian.loggers.residuals import decorrelation, precision_of, residual_memory
+from moorage.gaussian.observations import Array
 
 # The error as a multiple of the usual one: perfect, or else log-normal about 1.
 SIZES = np.r_[0, np.geomspace(0.08, 16, 36)]
@@ -29,7 +30,6 @@ MOST_EVIDENCE = 24.0
 SLOW_SHARE = 0.1  # of the anomalies' variance, that even a long mean of them keeps
 MODEL_MISFIT = 0.3  # how far one reading's residual variance may be from the model's, as a share of it
 SIZE_SCATTER = 0.8  # how far its error variance may be from the array's, likewise
-OFFSET_SIZES, OFFSET_SPREAD = np.geomspace(0.25, 8, 16), 0.5  # as multiples of the usual offset
 NEGLIGIBLE, SURVEYED_CELLS = 1e-5, 256  # a share of the variance, and where it is looked for
 LEAST_USUAL = 1e-3  # in units of scale, so that a reading with a stated error can be whitened
 
@@ -46,7 +46,7 @@ class Evidence:
         """For each of these multiples of `error`, whatever the liveliness."""
         total = np.zeros((len(LIVELINESS), len(multiples)))
         parts = []
-        for rows, live in _patterns(self.vectors):
+        for rows, live in gap_patterns(self.vectors):
             whiten = np.linalg.inv(cholesky(error[live][:, live]))
             variances, directions = np.linalg.eigh(whiten @ self.signal[live][:, live] @ whiten.T)
             squares = np.square(rows @ whiten.T @ directions).sum(axis=0)
@@ -59,7 +59,7 @@ class Evidence:
         squares, sums, counts = (np.bincount(pool, part) for part in (squares, counts * variances, counts))
         expected = LIVELINESS[:, None, None] * sums / counts + multiples[:, None]
         total = -(counts * np.log(expected) + squares / expected).sum(axis=2) / 2
-        total *= self.worth / sum(len(rows) for rows, _ in _patterns(self.vectors))
+        total *= self.worth / sum(len(rows) for rows, _ in gap_patterns(self.vectors))
         total -= (
             np.log(LIVELINESS)[:, None] / (LIVELINESS_SPREAD + EVENT_SPREAD / (1 + self.worth))
         ) ** 2 / 2
@@ -89,26 +89,28 @@ def estimate_errors(
     floor = np.maximum(usual, LEAST_USUAL)
     shape = error_correlation(array.probes) * np.outer(floor, floor)
     persistence = float(np.median(residual_memory(signal + shape, lagged + MEMORY * shape)))
-    repeats = _decorrelation(persistence**sample.stride)
+    repeats = decorrelation(persistence**sample.stride)
     own = array.probes.operator
     unresolved = unresolved_between(own, own, array.prior.modes.unresolved) + known
 
     levels = _Levels(sample.anomalies, signal, shape, repeats, SLOW_SHARE)
-    overlap = _Levels(sample.against_record, unresolved, shape, _decorrelation(MEMORY**sample.stride), 0.0)
+    overlap = _Levels(sample.against_record, unresolved, shape, decorrelation(MEMORY**sample.stride), 0.0)
     sources = [levels, overlap] if overlap.count else [levels]
     changes = int(np.count_nonzero(~np.isnan(sample.changes).all(axis=1)))
     moves = Evidence(sample.changes, 2 * signal - lagged - lagged.T, _worth(changes))
     by_change = moves.log_likelihood(shape, np.outer(2 * (1 - MEMORIES), SIZES**2).ravel())
     by_level = sum(source.evidence().log_likelihood(shape, SIZES**2) for source in sources)
     perfect = 1 - PERFECT_CHANCE / 2 if _determines_record(array) else PERFECT_CHANCE
-    chances = _chances(by_change.reshape(len(MEMORIES), -1) + by_level + _log_prior(perfect))
+    chances = chances_of(by_change.reshape(len(MEMORIES), -1) + by_level + _log_prior(perfect))
     size = float(SIZES[np.searchsorted(chances.sum(axis=0).cumsum(), 0.5)])
     memory = float(MEMORIES @ chances.sum(axis=1))
 
     varying = _own_sizes(
         sources[-1] if overlap.count > levels.count / 2 else levels, shape * size**2, usual > 0
     )
-    offset, uncertain = _offsets(sources, varying, OFFSET_SHARE * size * usual)
+    offset, uncertain = infer_offsets(
+        [source.long_mean(varying) for source in sources], np.diag(OFFSET_SHARE * size * usual)
+    )
     covariance = varying + uncertain
     total = covariance.trace()
     # What is not known of an offset lasts for ever, and so lengthens the error's memory.
@@ -125,19 +127,12 @@ class _Levels:
         self.vectors, self.signal, self.repeats, self.slow = vectors, signal, repeats, slow
         self.count = int(np.count_nonzero(~np.isnan(vectors).all(axis=1)))
         self.seen = ~np.isnan(vectors).all(axis=0)
-        self.mean, _ = self.long_mean(error)
+        self.mean = self.long_mean(error).mean
 
-    def long_mean(self, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """By generalised least squares, so that gaps do not bias it, and its covariance among those seen."""
-        information, weighed = np.zeros_like(self.signal), np.zeros(len(self.signal))
-        for rows, live in _patterns(self.vectors):
-            precision = precision_of((self.signal + error)[live][:, live])
-            information[live[:, None], live] += len(rows) * precision
-            weighed[live] += precision @ rows.sum(axis=0)
-        seen, mean = np.ix_(self.seen, self.seen), np.zeros(len(weighed))
-        covariance = precision_of(information[seen])
-        mean[self.seen] = covariance @ weighed[self.seen]
-        return mean, min(self.repeats, self.count) * covariance + self.slow * self.signal[seen]
+    def long_mean(self, error: np.ndarray) -> LongMean:
+        return long_mean(
+            self.vectors, np.ones(len(self.vectors)), self.signal, error, self.repeats, self.slow
+        )
 
     @property
     def centred(self) -> np.ndarray:
@@ -164,7 +159,7 @@ def _determines_record(array: Array) -> bool:
 def _own_sizes(levels: _Levels, common: np.ndarray, free: np.ndarray) -> np.ndarray:
     """The error covariance, with each reading's variance moved toward what its own residuals show."""
     squares, claimed, counts = np.zeros((3, len(common)))
-    for rows, live in _patterns(levels.centred):
+    for rows, live in gap_patterns(levels.centred):
         precision = precision_of((levels.signal + common)[live][:, live])
         variance = 1 / precision.diagonal()
         squares[live] += np.square(rows @ precision * variance).sum(axis=0)
@@ -184,49 +179,11 @@ def _own_sizes(levels: _Levels, common: np.ndarray, free: np.ndarray) -> np.ndar
     return common * np.outer(kept, kept) + np.diag(change.clip(0))
 
 
-def _offsets(sources: list[_Levels], error: np.ndarray, usual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each reading's offset, and the covariance of what is not known of them."""
-    count = len(usual)
-    if not usual.any():
-        return np.zeros(count), np.zeros((count, count))
-    information, weighed = np.zeros((count, count)), np.zeros(count)
-    for source in sources:
-        mean, covariance = source.long_mean(error)
-        precision = precision_of(covariance)
-        information[np.ix_(source.seen, source.seen)] += precision
-        weighed[source.seen] += precision @ mean[source.seen]
-    # Where the offsets are white and of unit size, each direction is a problem of one number.
-    strengths, directions = np.linalg.eigh(information * np.outer(usual, usual))
-    along = directions.T @ (usual * weighed)
-    variances = 1 / (1 / OFFSET_SIZES[:, None] ** 2 + strengths.clip(0))
-    evidence = (np.log(variances / OFFSET_SIZES[:, None] ** 2) + variances * along**2).sum(axis=1) / 2
-    variance = _chances(evidence - (np.log(OFFSET_SIZES) / OFFSET_SPREAD) ** 2 / 2) @ variances
-    scaled = usual[:, None] * directions
-    return scaled @ (variance * along), (scaled * variance) @ scaled.T
-
-
-def _patterns(vectors: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each set of readings that some snapshots have: their values, and those readings."""
-    groups = alike(np.zeros(len(vectors)), vectors, np.zeros(vectors.shape))
-    lives = [np.flatnonzero(~np.isnan(vectors[group[0]])) for group in groups]
-    return [(vectors[group][:, live], live) for group, live in zip(groups, lives, strict=True) if len(live)]
-
-
-def _decorrelation(persistence: float) -> float:
-    """How many snapshots are worth one independent one."""
-    return (1 + persistence) / (1 - persistence)
-
-
 def _worth(independent: float) -> float:
     return independent * MOST_EVIDENCE / (independent + MOST_EVIDENCE)
 
 
 def _log_prior(perfect: float) -> np.ndarray:
     """(memories, sizes)"""
-    real = _chances(-((np.log(SIZES[1:]) / SIZE_SPREAD) ** 2) / 2)
+    real = chances_of(-((np.log(SIZES[1:]) / SIZE_SPREAD) ** 2) / 2)
     return np.log(np.outer(MEMORY_CHANCES, np.r_[perfect, (1 - perfect) * real]))
-
-
-def _chances(log_odds: np.ndarray) -> np.ndarray:
-    odds = np.exp(log_odds - log_odds.max())
-    return odds / odds.sum()

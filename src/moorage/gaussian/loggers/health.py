@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from moorage.gaussian.loggers.residuals import Residuals, leave_one_out, residual_memory
+from moorage.gaussian.loggers.residuals import Residuals, decorrelation, leave_one_out, residual_memory
 
 SIGNIFICANT = 3.5  # standard deviations of a long mean of residuals, among ten readings
 PER_TENFOLD = 1.4  # more for ten times the readings
@@ -23,6 +23,7 @@ SMOOTHNESS_DOUBT = 4.0  # residuals must change this much more slowly than the m
 DRIFT_DOUBT = 0.25  # of a correction, that stays as an error
 NOISY = 2.2  # times the usual scatter of the residuals
 MOST_FAULTS = 2  # of one reading
+SWAP_FIT = 1.6  # times the usual scatter, that both may have once they have changed places
 SWAP_SUSPECTS = 4
 SWAP_GAIN = 1.5  # by which a snapshot's squared residuals must fall when two readings change places
 SWAP_EVIDENCE = 60.0  # the least such fall in all, counting independent snapshots
@@ -111,7 +112,7 @@ class _Yardstick:
     """How large a mean of sound residuals can be, in units of one residual's standard deviation."""
 
     def __init__(self, covariance: np.ndarray, persistence: np.ndarray, history: np.ndarray) -> None:
-        self.decorrelation = (1 + persistence) / (1 - persistence)
+        self.decorrelation = decorrelation(persistence)
         precision = np.linalg.pinv(covariance, hermitian=True)
         scales = np.sqrt(precision.diagonal().clip(1e-30))
         self.partial = precision / scales / scales[:, None]
@@ -218,7 +219,7 @@ def _fits(residuals: Residuals, swap: Fault, steps: np.ndarray) -> bool:
     """Whether both readings look sound once they have changed places."""
     sizes = np.abs(residuals.surprise[(steps >= swap.start) & (steps < swap.stop)])
     usual = max(np.nanmedian(sizes), MEDIAN_DEVIATION)
-    return bool(np.nanmedian(sizes[:, [swap.reading, swap.partner]], axis=0).max() < NOISY * usual)
+    return bool(np.nanmedian(sizes[:, [swap.reading, swap.partner]], axis=0).max() < SWAP_FIT * usual)
 
 
 def _sharpen(gains: np.ndarray, steps: np.ndarray) -> tuple[float, float]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
+from math import gcd
 
 import numpy as np
 
@@ -19,9 +21,11 @@ from moorage.gaussian.errors import (
 from moorage.gaussian.loggers.error_sizes import Sample, estimate_errors
 from moorage.gaussian.loggers.health import Fault, Series, find_faults
 from moorage.gaussian.loggers.nonsense import refuse_nonsense, refuse_shifted_columns
+from moorage.gaussian.loggers.offsets import seasonal_offsets, yearly_terms
 from moorage.gaussian.loggers.residuals import (
     LEAST_SURPRISE,
     Residuals,
+    decorrelation,
     leave_one_out,
     precision_of,
     residual_memory,
@@ -34,6 +38,9 @@ SAMPLED_SNAPSHOTS = (24, 400)  # at least and at most
 # Doubts hide large errors, so they are weighed again if those prove this many times the usual variance.
 LOOK_AGAIN = 2.0
 TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the record are allowed for anyway
+SEASONAL_LEEWAY = 0.35
+MONTHS = 12
+LEAST_SEASONAL = 0.03  # of the errors' variance
 AT_BOUND = 0.5  # in units of scale
 
 
@@ -99,6 +106,10 @@ class Loggers:
     def refuse_nonsense(self, names: list[str]) -> None:
         array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
         spread = np.sqrt(array.year_round.diagonal() + self.usual_covariance.diagonal() + LEAST_SURPRISE**2)
+        # A coastal mooring's summer may be off by a good part of the yearly cycle.
+        spread = np.maximum(
+            spread, SEASONAL_LEEWAY * np.linalg.norm(array.operator(array.prior.modes.loadings), axis=1)
+        )
         usual, std = transform.moments(self.series.usual.copy(), (spread * array.scale)[None], layer)
         refuse_shifted_columns(self.series, self.signal + self.usual_covariance, names)
         refuse_nonsense(self.values, usual, std.mean(axis=0), names)
@@ -117,25 +128,54 @@ class Loggers:
     def learn(self, series: Series) -> tuple[list[Fault], ReadingErrors]:
         """From an even sample of the record's snapshots."""
         rows = np.flatnonzero(~np.isnan(series.anomalies).all(axis=1))
-        rows = rows[:: len(rows) // int(np.clip(SAMPLED_WORK / len(self.array) ** 3, *SAMPLED_SNAPSHOTS)) + 1]
-        assumed = self.usual_covariance
-        errors = self._errors(series, rows, assumed)
-        if not self.screen:
-            return [], errors
-        usual = self.usual_covariance
-        if (size := self._size(errors)) > LOOK_AGAIN:
-            errors = self._errors(series, rows, assumed := size * usual)
-        # Each logger is judged as if it were as good as the rest, whose errors a fault may have inflated.
-        sound = usual * min(size := self._size(errors), np.sqrt(size))
+        most = int(np.clip(SAMPLED_WORK / len(self.array) ** 3, *SAMPLED_SNAPSHOTS))
+        # A stride that divides the year would see only some of its seasons.
+        rows = rows[:: next(n for n in count(len(rows) // most + 1) if gcd(n, MONTHS) == 1)]
+        errors = self._errors(series, rows, assumed := self.usual_covariance)
+        faults = []
+        if self.screen:
+            if (size := self._size(errors)) > LOOK_AGAIN:
+                errors = self._errors(series, rows, assumed := size * assumed)
+            if faults := self._faults(series[rows], errors):
+                series = series.mended(faults)
+                errors = self._errors(series, rows, assumed)
+        return faults, self._with_seasons(series, rows, assumed, errors)
+
+    def offset_at(self, errors: ReadingErrors, rows: slice) -> np.ndarray:
+        if errors.seasonal is None:
+            return errors.offset
+        return errors.offset + yearly_terms(self.clock.years[rows]) @ errors.seasonal
+
+    def _faults(self, series: Series, errors: ReadingErrors) -> list[Fault]:
+        """Each logger is judged as if it were as good as the rest, whose errors a fault may have inflated."""
+        size = self._size(errors)
+        sound = self.usual_covariance * min(size, np.sqrt(size))
         lasting = np.diag(OFFSET_SHARE**2 * sound.diagonal())
-        faults = find_faults(
-            series[rows],
-            self.signal + sound + lasting,
-            self.lagged + errors.memory * sound + lasting,
-            self.array.history,
-            self.array.probes.layer,
+        covariance, lagged = self.signal + sound + lasting, self.lagged + errors.memory * sound + lasting
+        return find_faults(series, covariance, lagged, self.array.history, self.array.probes.layer)
+
+    def _with_seasons(
+        self, series: Series, rows: np.ndarray, assumed: np.ndarray, errors: ReadingErrors
+    ) -> ReadingErrors:
+        """A yearly cycle in the offsets is taken out, if it is much of what passed for varying error."""
+        if not (len(rows) and errors.covariance.any() and self.array.prior.cycle.yearly):
+            return errors
+        years, stride = (
+            self.clock.years[: len(series.steps)],
+            np.median(np.diff(series.steps[rows], prepend=-1)),
         )
-        return faults, self._errors(series.mended(faults), rows, assumed) if faults else errors
+        anomalies = series.anomalies[rows]
+        if self.screen:
+            anomalies = np.where(self.residuals(series[rows], assumed, rows).doubtful, np.nan, anomalies)
+        noisy = self.signal + np.diag(series.noise[rows].mean(axis=0))
+        repeats = decorrelation(np.median(self.persistence) ** stride)
+        seasonal, uncertain = seasonal_offsets(anomalies, years[rows], noisy, errors.covariance, repeats)
+        if np.square(seasonal).sum() / 2 < LEAST_SEASONAL * errors.covariance.trace():
+            return errors
+        errors = self._errors(
+            replace(series, anomalies=series.anomalies - yearly_terms(years) @ seasonal), rows, assumed
+        )
+        return replace(errors, covariance=errors.covariance + uncertain, seasonal=seasonal)
 
     def with_unseen(self, errors: ReadingErrors) -> ReadingErrors:
         """What a mooring sees more sharply than the analysis does looks just like the field."""

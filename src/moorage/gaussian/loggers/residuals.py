@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -98,3 +99,8 @@ def residual_memory(covariance: np.ndarray, lag_covariance: np.ndarray) -> np.nd
     """Each reading's residual's correlation from one step to the next, when all have a value."""
     precision = np.linalg.inv(covariance + LEAST_SURPRISE**2 * np.eye(len(covariance)))
     return (((precision @ lag_covariance) * precision).sum(axis=1) / precision.diagonal()).clip(0, 0.995)
+
+
+def decorrelation(persistence: Any) -> Any:
+    """How many snapshots are worth one independent one."""
+    return (1 + persistence) / (1 - persistence)

@@ -11,7 +11,7 @@ from math import lgamma, log, pi
 import numpy as np
 
 from moorage.gaussian.kalman import Memory
-from moorage.gaussian.loggers.residuals import Residuals
+from moorage.gaussian.loggers.residuals import Residuals, decorrelation
 
 FREEDOM = 5.0  # degrees of freedom of a true residual
 FAULT_RANGE = 40.0  # standard deviations over which a false value may fall
@@ -34,7 +34,7 @@ def weigh_doubts(
         series, suspect = surprise[read, sensor], doubtful[read, sensor]
         # Each residual's correlation with the one before.
         link = np.r_[0, persistence[sensor] ** np.diff(steps[read])] * (memory != "none")
-        longest = LONGEST_EVENT * (1 + persistence[sensor]) / (1 - persistence[sensor])
+        longest = LONGEST_EVENT * decorrelation(persistence[sensor])
         for run in _runs(suspect, joined=memory != "none"):
             odds = _log_odds_true(series, link, run, rate[read[run]], look_ahead=memory == "both")
             if memory != "past":

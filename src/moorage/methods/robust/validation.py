@@ -102,7 +102,8 @@ class Validation:
             forward = _ratios(parts[-1]) / ratios if parts[-1].size else 1.0
             if (claimed := _lively(claims[..., whole.cells.layer == layer])[1]).size:
                 ratios *= np.minimum(pooled[1].mean(axis=1) / (claimed.mean(axis=1) + 1e-12), 1)
-            unaided, sensed = ratios * settings.allowance * forward**settings.forward_weight
+            weight = np.where(forward > 1, settings.forward_weight, settings.calm_weight)
+            unaided, sensed = ratios * settings.allowance * forward**weight
             left = pooled[1, 1].sum() / pooled[1, 0].sum()
             variance[layer] = (
                 max((unaided - sensed * left) / (1 - left), unaided / 2) if left < 0.9 else unaided
