@@ -10,7 +10,7 @@ theme:
     logo: material/waves
   palette:
     primary: blue grey
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.integrate]
 extra_css: [theme/manual.css]
 hooks: [docs/theme/mathml.py]
 
@@ -33,7 +33,11 @@ plugins:
         python:
           paths: [src]
           options:
+            docstring_options:
+              returns_multiple_items: false
+            docstring_section_style: list
             heading_level: 3
+            line_length: 90
             separate_signature: true
             show_bases: false
             show_root_full_path: false
@@ -65,8 +69,9 @@ nav:
       - how-to/run-a-study.md
       - how-to/cluster.md
       - how-to/own-method.md
-  - model.md
-  - validation.md
+  - How it works, and how well:
+      - model.md
+      - validation.md
   - Reference:
       - reference/install.md
       - reference/cli.md
