@@ -44,6 +44,10 @@ _OTHER_FORMATS = {
 }
 
 
+class OtherKindError(InputError):
+    """A sound file, but of a format or a kind that was not asked for."""
+
+
 def find_files(paths: Paths, moorings: bool = False) -> list[Path]:
     """Every file that `paths` names, once. A Zarr store counts as one file.
 
@@ -99,11 +103,11 @@ def text_format(path: Path) -> str | None:
     for pattern, advice in _OTHER_FORMATS.items():
         # A table's first heading may start as a binary format does.
         if re.match(pattern, start) and (b"\0" in start or not is_table(path) or not start[:1].isalpha()):
-            raise InputError(f"{path} is in a format that moorage does not read: it is {advice}")
+            raise OtherKindError(f"{path} is in a format that moorage does not read: it is {advice}")
     if path.suffix.lower() in _NETCDF_SUFFIXES:
         return None
     if b"\0" in start and _suffix(path) not in _TEXT_SUFFIXES:
-        raise InputError(
+        raise OtherKindError(
             f"{path} is in a binary format that moorage does not read; convert it to NetCDF or CSV"
         )
     return "table"

@@ -56,10 +56,9 @@ def average_to_step(
     part = ((days - days[starts][period]) * PARTS / step_days).astype(int).clip(max=PARTS - 1)
     # A reading that stands for a week reaches beyond its own part.
     covered = (total(weights) / step_days).clip(max=1)
-    for column in np.flatnonzero((total(present).max(axis=0) == 1) & (present.sum(axis=0) > 1)):
-        # A column of means for the design's own step may stand beside a logger's.
-        if _own_step(times[present[:, column]], trained, step_days, declared_days) >= FINER * step_days:
-            covered[:, column] = 1
+    if not declared_days:
+        alone = present & (total(present) == 1)[period] & _by_convention(times, trained, step_days)[:, None]
+        covered[total(_in_runs(alone, present, days / step_days)) > 0] = 1
     reached = np.maximum(
         sum(total(present & (part == at)[:, None]) > 0 for at in range(PARTS)) / PARTS, covered
     )
@@ -95,10 +94,32 @@ def _own_step(times: np.ndarray, trained: np.ndarray, step_days: float, declared
     usual = float(np.median(days_of(np.diff(times)))) if len(times) > 1 else np.inf
     if declared or usual < FINER * step_days or whole_months(step_days) != 1:
         return declared or usual
-    # A ship's visits, or one day of a logger, fall on any day. A month's mean is stamped by a convention.
-    day = np.floor(days_of(times - _month_starts(_month_numbers(times), times))) + 1
-    by_convention = np.isin(day, (*USUAL_DAYS, np.floor(_usual_day(trained)) + 1)).all()
-    return step_days if by_convention or (len(day) > 1 and np.ptp(day) <= 2) else 1.0
+    alike = len(times) > 1 and np.ptp(_day_of_month(times)) <= 2
+    return step_days if alike or _by_convention(times, trained, step_days).all() else 1.0
+
+
+def _by_convention(times: np.ndarray, trained: np.ndarray, step_days: float) -> np.ndarray:
+    """Which stamps may be a step's. A ship's visits fall on any day, but a month's mean does not."""
+    if whole_months(step_days) != 1:
+        return np.ones(len(times), bool)
+    return np.isin(_day_of_month(times), (*USUAL_DAYS, np.floor(_usual_day(trained)) + 1))
+
+
+def _in_runs(alone: np.ndarray, present: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """The `alone` readings that are a step or more from another such, with no reading between.
+
+    They are means for the design's own step, which may stand before, after or beside a logger's readings.
+    """
+    found = np.zeros(alone.shape, bool)
+    for column in np.flatnonzero(alone.sum(axis=0) > 1):
+        rows = np.flatnonzero(present[:, column])
+        pairs = alone[rows[:-1], column] & alone[rows[1:], column] & (np.diff(steps[rows]) >= FINER)
+        found[rows[:-1][pairs], column] = found[rows[1:][pairs], column] = True
+    return found
+
+
+def _day_of_month(times: np.ndarray) -> np.ndarray:
+    return np.floor(days_of(times - _month_starts(_month_numbers(times), times))) + 1
 
 
 def _without_brief(means: np.ndarray, stamps: np.ndarray, brief: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from moorage.design.design import Design
 
 SUMMED_VALUES = 2**23  # that a method without indices of its own rebuilds at a time
+_NAME = re.compile(r"\w[^/\x00-\x1f]*(?<! )")
 Series = tuple[np.ndarray, np.ndarray | None]
 
 
@@ -76,6 +78,9 @@ def label_indices(design: Design, estimate: Estimate, indices: Mapping[str, Any]
     variables: dict[str, xr.Variable] = {}
     if not isinstance(indices, Mapping):
         raise InputError('indices must map names to areas or weights, as in {"nino34": "nino34"}')
+    for name in indices:
+        if not (isinstance(name, str) and _NAME.fullmatch(name)):
+            raise InputError(f"an index cannot be named {name!r}, which NetCDF does not allow; use a word")
     levels = len(grid.layers) // len(grid.variables)
     for position, (variable, attrs) in enumerate(grid.variables.items()):
         layers, units = range(position * levels, (position + 1) * levels), attrs.get("units")
@@ -95,9 +100,10 @@ def label_indices(design: Design, estimate: Estimate, indices: Mapping[str, Any]
             is_mean = all(np.isclose(weights[part].sum(), (0, 1)).any() for part in parts)
             label = name if len(grid.variables) == 1 else f"{name}_{variable}"
             title = f"the index {name} of {variable}"
-            variables |= _labelled(
-                label, title, series, grid, estimate, units if is_mean else None, over_levels
-            )
+            more = _labelled(label, title, series, grid, estimate, units if is_mean else None, over_levels)
+            if twice := more.keys() & variables.keys():
+                raise InputError(f"the index {name} would give the result a second {twice.pop()}; rename it")
+            variables |= more
     return variables
 
 

@@ -64,9 +64,8 @@ def label_estimate(
                 "member", *grid.sizes
             )
     by_sensor = _by_sensor(estimate, grid)
-    if taken := [
-        name for name in indices if name in {*variables, *by_sensor, *grid.sizes, *grid.coords.coords}
-    ]:
+    own_names = {*variables, *by_sensor, *grid.sizes, *grid.coords.coords, grid.sensor_dim, "member"}
+    if taken := [name for name in indices if name in own_names]:
         raise InputError(f"an index cannot be named {taken[0]}, which the result has already; rename it")
     coords = {
         **grid.coords.coords,

@@ -13,13 +13,14 @@ import xarray as xr
 
 from moorage.blocks.threads import serial_blas
 from moorage.design.constraints.brief import by_variable
-from moorage.design.constraints.values import number
+from moorage.design.constraints.values import number, whole_number
 from moorage.design.indices import label_indices
 from moorage.design.positions import operator_of
 from moorage.design.readings import Readings, read_readings
 from moorage.design.rebuild import label_estimate
 from moorage.design.spans import Spans, spans_of
 from moorage.errors import InputError
+from moorage.field.clock import Clock
 from moorage.gaussian.kalman import Memory
 from moorage.gaussian.loggers.learn import KnownErrors
 from moorage.gaussian.loggers.nonsense import refuse_nonsense
@@ -75,6 +76,7 @@ def reconstruct(
         or not 0 <= (members or 0) <= MOST_MEMBERS
     ):
         raise InputError(f"members must be a whole number from 0 to {MOST_MEMBERS:,}, not {members!r}")
+    seed = whole_number(seed, "seed")
     with serial_blas():
         found = estimate(
             design, readings, reading_error, units, var=var, memory=memory, screen=screen, until=until
@@ -95,6 +97,7 @@ class Reconstruction:
     times: np.ndarray
     columns: list[str]  # of the readings
     steps: int  # of the design's, that each snapshot is a mean over
+    clock: Clock  # of the middle of each
 
 
 @dataclass(frozen=True)
@@ -141,7 +144,7 @@ def estimate(
         found, names = model.estimate(spans.values[:, :count], spans.clock, stated), names[:count]
         if stated is not None and found.fields(slice(0, 1))[1] is None:
             design.robust_model("a reading error")
-    return Reconstruction(found, spans.times, names, spans.steps)
+    return Reconstruction(found, spans.times, names, spans.steps, spans.clock)
 
 
 def prepare(
@@ -167,6 +170,8 @@ def _stated_errors(design: Design, given: ReadingError) -> np.ndarray:
     """By channel; NaN where none is given. A channel's own entry counts before its sensor's or variable's."""
     if given is None:
         return np.full(len(design.model.sensors), np.nan)
+    if isinstance(given, xr.DataArray) and given.ndim == 1:  # as an earlier result has it
+        given = given.to_series()
     if not isinstance(given, Mapping | pd.Series):
         return by_variable(given, design.grid, "reading_error")[design.grid.layer[design.model.sensors]]
     channels, errors = design.channels, {key: number(value, "reading_error") for key, value in given.items()}

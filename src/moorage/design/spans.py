@@ -80,9 +80,8 @@ def spans_of(design: Design, readings: Readings, array: Array | None) -> Spans:
 def _as_means(snapshots: Spans, array: Array, declared: float | None, bounds: np.ndarray | None) -> Spans:
     """Readings far apart are means if their file says so, or if that fits the climatology better."""
     times, step_days = snapshots.times, snapshots.clock.step_days
-    gaps = days_of(np.diff(times))
-    days = declared or (float(np.median(gaps)) if len(gaps) else step_days)
-    if days < COARSER * step_days or not (declared or np.mean(np.abs(gaps / days - 1) < EVEN) > 0.7):
+    days = declared or _even_spacing(times)
+    if not days >= COARSER * step_days:
         return snapshots
     steps = round(days / step_days)
     half = (steps - 1) / 2 * step_days / DAYS_IN_YEAR
@@ -108,6 +107,14 @@ def _as_means(snapshots: Spans, array: Array, declared: float | None, bounds: np
         return snapshots
     logger.info("each reading, and so each map, stands for a mean over %d of the design's steps", steps)
     return best
+
+
+def _even_spacing(times: np.ndarray) -> float:
+    """The days between evenly spaced times, of which some may be missing; NaN for any others."""
+    if not len(gaps := days_of(np.diff(times))):
+        return np.nan
+    days = float(np.median(gaps[gaps < (1 + EVEN) * np.quantile(gaps, 0.25, method="lower")]))
+    return days if np.mean(np.abs(gaps / days - np.rint(gaps / days).clip(1)) < EVEN) > 0.7 else np.nan
 
 
 def _log_likelihood(spans: Spans, array: Array) -> float:
@@ -138,6 +145,8 @@ def _times_until(times: np.ndarray, end: Any, step_days: float) -> np.ndarray:
         count = (last - times[-1]) // step
     if not count < MOST_FORECAST_STEPS:
         raise InputError(f"until={end} is over {MOST_FORECAST_STEPS:,} time steps past the last reading")
+    if times.dtype == "datetime64[ns]" and last.year >= pd.Timestamp.max.year - 1:
+        raise InputError(f"until={end} is past the last date that the readings' times can hold")
     if not dated:
         return times[-1] + step * np.arange(1, int(count) + 1)
     more = later_stamps(times, step_days, max(int(count), 0))

@@ -121,7 +121,7 @@ def comparison(
         for name, design in designs.items()
     }
     reference = next(iter(rebuilt.values()))
-    rebuilt[None] = replace(no_sensors(first, reference.times), onto=reference.onto)
+    rebuilt[None] = replace(no_sensors(first, reference.times, reference.means), onto=reference.onto)
     found = score_together(first, field, rebuilt, scored, maps)
     scores, unaided = {name: found[name] for name in designs}, found[None]
     if not unaided.snapshots["rmse"].count():

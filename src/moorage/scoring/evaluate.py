@@ -38,7 +38,8 @@ def evaluate(
         design: from `fit` or `load`.
         field: the truth, on any grid that covers the design's cells.
         readings: real ones, in any form that `Design.reconstruct` takes. They are scored at the times that
-            they share with `field`. By default the sensors sample `field` itself, without error.
+            they share with `field`; yearly or seasonal means, against its means over the same spans.
+            By default the sensors sample `field` itself, without error.
         indices: further series to score, as for `Design.reconstruct`: `{"nino34": "nino34"}`.
         **options: `reading_error`, `units`, `var`, `memory` and `screen`, as for `Design.reconstruct`.
 
@@ -51,7 +52,7 @@ def evaluate(
     field, scored = loaded_if_small(field), quantities(design, indices)
     rebuilt = rebuild(design, field, readings, **options)
     scores = score_together(
-        design, field, {"own": rebuilt, "none": no_sensors(design, rebuilt.times)}, scored
+        design, field, {"own": rebuilt, "none": no_sensors(design, rebuilt.times, rebuilt.means)}, scored
     )
     table = scores["own"].table()
     if not table["snapshots"].any():

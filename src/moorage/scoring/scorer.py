@@ -16,7 +16,7 @@ from moorage.design.reconstruct import estimate
 from moorage.design.sample import on_design_grid
 from moorage.errors import InputError
 from moorage.field.axes import time_dim
-from moorage.field.clock import DAYS_IN_YEAR, clock_of, has_dates
+from moorage.field.clock import DAYS_IN_YEAR, Clock, clock_of, has_dates, is_monthly
 from moorage.field.conform import matching_variables
 from moorage.field.matrix import LOAD_VALUES
 from moorage.field.times import as_dates, show_time
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 SCORED_VALUES = 2**21  # rebuilt at a time: enough to keep BLAS busy, and few enough to stay in cache
 COARSER = 1.5  # a field whose step is more than this many of the design's holds means of several
+WHOLE_SPAN = 0.85  # of a span that a field must cover to give its mean; February is 0.9 of July
 Name = TypeVar("Name")
 
 
@@ -43,6 +44,7 @@ class Rebuilt:
     estimate: Estimate
     times: np.ndarray
     onto: Callable[[np.ndarray], np.ndarray] | None = None  # takes values to another design's cells and units
+    means: Clock | None = None  # their middles and length, if the snapshots are means over several steps
 
     def at(self, snapshots: np.ndarray) -> tuple[np.ndarray, Interval]:
         """The mean and the 95% interval at some snapshots, which need not be neighbours."""
@@ -99,13 +101,10 @@ def rebuild(design: Design, field: Field, readings: Any = None, **options: Any) 
     """
     with serial_blas():
         found = estimate(design, design.sample(field) if readings is None else readings, **options)
-    if found.steps > 1:
-        raise InputError(
-            f"these are means over {found.steps} of the design's time steps; to score them, fit on such means"
-        )
+    rebuilt = Rebuilt(found.estimate, found.times, means=found.clock if found.steps > 1 else None)
     if readings is not None:
-        _check_step(design, field, found.times)
-    return Rebuilt(found.estimate, found.times)
+        _check_step(design, field, rebuilt)
+    return rebuilt
 
 
 def score(design: Design, field: Field, rebuilt: Rebuilt, **options: Any) -> Scores:
@@ -129,6 +128,8 @@ def score_together(
     """
     grid, scored = design.grid, quantities(design) if scored is None else scored
     truth = on_design_grid(design, field)
+    if averaged := next((one for one in rebuilt.values() if one.means), None):
+        truth = _averaged_as(averaged, truth, design)
     times = truth[grid.time_dim].values
     places = {name: positions_in(one.times, times, design.step_days) for name, one in rebuilt.items()}
     covered = np.flatnonzero(np.min(list(places.values()), axis=0) >= 0)
@@ -197,11 +198,35 @@ def cell_values(grid: Grid, field: xr.Dataset) -> np.ndarray:
     return together.reshape(len(together), -1).take(grid.cells, axis=1)
 
 
-def _check_step(design: Design, field: Field, read_at: np.ndarray) -> None:
+def _averaged_as(rebuilt: Rebuilt, truth: xr.Dataset, design: Design) -> xr.Dataset:
+    """The field's means over the spans that `rebuilt` stands for, with its stamps."""
+    time, means = design.grid.time_dim, rebuilt.means
+    assert means is not None
+    times = as_dates(truth[time].values)
+    clock, days = clock_of(times), means.step_days
+    if not clock.dated:
+        return truth
+    if clock.step_days * COARSER < days:
+        at = np.searchsorted((means.years[1:] + means.years[:-1]) / 2, clock.years)
+        at[np.abs(means.years[at] - clock.years) * DAYS_IN_YEAR > days / 2] = -1
+        at[np.bincount(at + 1)[at + 1] * clock.step_days < WHOLE_SPAN * days] = -1
+    else:  # it holds such means already; but only a month or a year is known by any of its days
+        known = is_monthly(days) or days > 0.9 * DAYS_IN_YEAR
+        at = positions_in(rebuilt.times, times, days if known else design.step_days)
+    if (at < 0).all():
+        raise InputError(
+            f"the readings are means over {days:.0f} days, from {show_time(rebuilt.times[0])} on, and the "
+            "field covers none of those spans"
+        )
+    spans = truth.isel({time: at >= 0}).assign_coords({time: at[at >= 0]}).groupby(time).mean()
+    return spans.assign_coords({time: rebuilt.times[spans[time].values]})
+
+
+def _check_step(design: Design, field: Field, rebuilt: Rebuilt) -> None:
     """A month's mean is no truth for one day's estimate."""
     variable = next(iter(matching_variables(design.grid, field).values()))
     step_days = clock_of(variable[time_dim(variable)].values).step_days
-    if step_days > COARSER * np.fmax(design.step_days, clock_of(read_at).step_days):
+    if step_days > COARSER * np.fmax(design.step_days, (rebuilt.means or clock_of(rebuilt.times)).step_days):
         raise InputError(
             f"the field's time step ({step_days:.3g} days) is coarser than the design's "
             f"({design.step_days:.3g} days), so readings cannot be scored on it; fit on that step"

@@ -9,7 +9,7 @@ from moorage.data.moorings import cf, hobo, ndbc, pmel
 from moorage.data.request import LacksVariableError, Request
 from moorage.data.series import Series
 from moorage.data.series.joining import join
-from moorage.data.sources import Paths, find_files, naming, text_format
+from moorage.data.sources import OtherKindError, Paths, find_files, naming, text_format
 from moorage.data.tables import read_stations
 from moorage.errors import InputError
 from moorage.field.clock import has_dates
@@ -30,13 +30,24 @@ def read_moorings(paths: Paths, request: Request | None = None) -> list[Series]:
 
 
 def read_pieces(paths: Paths, request: Request) -> list[Series]:
-    """Each file's series, before they are joined. Files that lack the variable are skipped and named."""
-    kinds = {file: text_format(file) for file in find_files(paths, moorings=True)}
-    # A table that shares a folder with an archive's files may be a list of sites, or somebody's notes.
+    """Each file's series, before they are joined.
+
+    Files that lack the variable are skipped and named, and so are those of other kinds in a folder or glob.
+    """
+    files = find_files(paths, moorings=True)
     given = {Path(name) for name in ([paths] if isinstance(paths, str | os.PathLike) else paths)}
+    kinds: dict[Path, str | None] = {}
+    skipped: dict[Path, InputError] = {}
+    for file in files:
+        try:
+            kinds[file] = text_format(file)
+        except OtherKindError as error:
+            if file in given:
+                raise
+            skipped[file] = error
+    # A table that shares a folder with an archive's files may be a list of sites, or somebody's notes.
     is_archive = any(kind != "table" for kind in kinds.values())
     pieces: list[Series] = []
-    skipped: dict[Path, InputError] = {}
     for file, kind in track(kinds.items(), "Reading moorings"):
         is_doubtful = is_archive and kind == "table" and file not in given
         try:
@@ -46,13 +57,12 @@ def read_pieces(paths: Paths, request: Request) -> list[Series]:
                     raise InputError("it holds no dated readings")
             pieces += found
         except InputError as error:
-            if not isinstance(error, LacksVariableError) and not is_doubtful:
+            is_stray = is_doubtful or (isinstance(error, OtherKindError) and file not in given)
+            if not isinstance(error, LacksVariableError) and not is_stray:
                 raise
             skipped[file] = error
     if not pieces:
-        raise next(
-            iter(skipped.values()), InputError(f"{next(iter(kinds))} holds no readings; export it again")
-        )
+        raise next(iter(skipped.values()), InputError(f"{files[0]} holds no readings; export it again"))
     if skipped:
         names, cause = list_names([file.name for file in skipped]), next(iter(skipped.values()))
         warnings.warn(f"skipped {names}, for lack of the wanted readings ({cause})", stacklevel=2)

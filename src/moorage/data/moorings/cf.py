@@ -29,6 +29,7 @@ from moorage.data.moorings.roles import (
 from moorage.data.request import Request
 from moorage.data.series import Series
 from moorage.data.series.rows import split_rows
+from moorage.data.sources import OtherKindError
 from moorage.errors import InputError
 from moorage.field.axes import is_depth
 from moorage.field.levels import in_metres
@@ -82,9 +83,9 @@ def read_file(path: Path, request: Request) -> list[Series]:
 def read_contents(file: Contents, request: Request, fallback_name: str, source: str) -> list[Series]:
     """A series for each wanted variable at each station and depth."""
     if re.match("trajectory|swath", str(file.attrs.get("featureType")), re.IGNORECASE):
-        raise InputError("it holds a trajectory, and moorage needs places that stay fixed")
+        raise OtherKindError("it holds a trajectory, and moorage needs places that stay fixed")
     if (time := time_name(file)) is None:
-        raise InputError("it has no time axis; name one 'time'")
+        raise OtherKindError("it has no time axis; name one 'time'")
     names = measured_names(file, time) + [name for name in request.names.values() if name in file.variables]
     offered = {
         name: {k: str(v) for k, v in file.variables[name].items() if k in _KEPT_ATTRS} for name in names
@@ -222,7 +223,7 @@ def _positions(layout: _Layout, name: str) -> dict[str, np.ndarray]:
     if lat and lon and _fits(layout, lat) and _fits(layout, lon):
         along = {*file.dims(lat), *file.dims(lon)}.intersection(layout.dims[1:])
         if sum(file.sizes[dim] > 1 for dim in along) > 1:
-            raise InputError(
+            raise OtherKindError(
                 "it is a gridded field, and not moorings; open it apart, or sample it with a design"
             )
         degrees = list(np.broadcast_arrays(_decimal(layout.read(lat)), _decimal(layout.read(lon))))

@@ -37,9 +37,8 @@ class Contents(NamedTuple):
     def decoded(self, group: str, *names: str) -> xr.Dataset:
         """A group, or some of its variables, with dates."""
         variables = self.groups[group]
-        return xr.decode_cf(
-            xr.Dataset({name: variables[name] for name in names or variables})
-        ).drop_encoding()
+        raw = xr.Dataset({name: variables[name] for name in names or variables})
+        return xr.decode_cf(raw, decode_timedelta=False).drop_encoding()
 
     def checksum(self) -> str:
         """Of what the file says and not of its bytes, so that a copy by `nccopy` still passes."""
