@@ -15,7 +15,6 @@ extra_css: [theme/manual.css]
 hooks: [docs/theme/mathml.py]
 
 exclude_docs: |
-  /arrays.md
   /tables/
   /validation/
   *.py
@@ -59,6 +58,8 @@ nav:
   - Tutorial: tutorial.md
   - should-i-use-this.md
   - How-to:
+      - how-to/plan-an-array.md
+      - how-to/cut-an-array.md
       - how-to/mooring-files.md
       - how-to/read-the-report.md
       - how-to/rebuild.md
@@ -76,6 +77,7 @@ nav:
       - reference/install.md
       - reference/cli.md
       - reference/api.md
+      - reference/constraints.md
       - reference/inputs.md
       - reference/scores.md
       - reference/cleaning.md
