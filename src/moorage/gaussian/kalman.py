@@ -19,9 +19,9 @@ from moorage.gaussian.state import State
 
 Memory = Literal["both", "past", "none"]
 
-WINDOW_VALUES = 2**22  # of covariances held at once; the filter runs twice over a longer record
+WINDOW_VALUES = 2**23  # of covariances held at once; the filter runs twice over a longer record
 MOST_ERROR_STATES = 128  # with more readings, errors average out across them more than over time
-SAME_COVARIANCE = 4e-3  # two that differ by less, as correlations, share their error maps
+SAME_COVARIANCE = 1e-3  # two that differ by less, as correlations, share their error maps
 RECENT_COVARIANCES = 3  # that a new one is compared with
 LEAST_VARIANCE = 1e-8  # that counts in that comparison
 

@@ -49,8 +49,8 @@ class Members:
         errors = truths - system.solve(readings).mean
         # A run of doubted readings is true or false as a whole.
         belief = rng.standard_normal((self.state.readings, self.count))
-        for snapshot, sensor, stretch in self.posterior.doubts:
-            errors[snapshot] += np.outer(stretch, belief[sensor])
+        for snapshot, stretches in self.posterior.doubts.items():
+            errors[snapshot] += np.array(list(stretches.values())).T @ belief[list(stretches)]
         return errors
 
     def member(self, number: int, rows: np.ndarray | None = None) -> np.ndarray:

@@ -87,7 +87,8 @@ class Observations:
 
 def alike(season: np.ndarray, anomalies: np.ndarray, noise: np.ndarray) -> list[np.ndarray]:
     """Snapshots that share a season, a set of readings and their noise, and so a posterior covariance."""
-    groups: dict[bytes, list[int]] = {}
-    for snapshot, key in enumerate(np.column_stack([season, np.where(np.isnan(anomalies), -1, noise)])):
-        groups.setdefault(key.tobytes(), []).append(snapshot)
-    return [np.array(group) for group in groups.values()]
+    keys = np.ascontiguousarray(np.column_stack([season, np.where(np.isnan(anomalies), -1, noise)]), float)
+    _, kind, counts = np.unique(
+        keys.view(f"V{8 * keys.shape[1]}")[:, 0], return_inverse=True, return_counts=True
+    )
+    return np.split(np.argsort(kind, kind="stable"), np.cumsum(counts)[:-1]) if len(keys) else []

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -34,7 +36,7 @@ class Posterior:
         self.system, self.state, self.prior = system, system.state, system.state.prior
         solved = system.solve(system.observations.anomalies[..., None])
         self.mean, self.covariances, self.which = solved.mean[..., 0], solved.covariances, solved.which
-        self.doubts = self._widen_for_doubts()
+        self.doubts = self._stretch_to_doubts()
         self.scores = self.prior.cycle.terms(system.observations.clock) @ self.prior.coefficients
         self._stds: dict[int, np.ndarray] = {}
 
@@ -53,16 +55,23 @@ class Posterior:
     def gaussian(self, span: slice) -> tuple[np.ndarray, np.ndarray]:
         """The mean and standard deviation of the model's own variable, before any transform is undone."""
         modes, season, which = self.prior.modes, self.system.season[span], self.which[span]
+        snapshots = np.arange(len(self.which))[span]
         mean, std = np.empty((2, len(season), len(modes.offset)), np.float32)
 
         def fill(its_season: int) -> None:
             group = np.flatnonzero(season == its_season)
             mean[group] = self.gaussian_mean(its_season, self.mean[span][group], self.scores[span][group])
+            # Made only if some error map is not known yet.
+            reach = cache(lambda: self._reach(its_season))
             for known in np.unique(which[group]):
-                std[which == known] = self._std(its_season, known)
+                std[which == known] = self._std(known, reach)
+            for at in (at for at in group if snapshots[at] in self.doubts):
+                moves = np.array(list(self.doubts[snapshots[at]].values()), np.float32) @ reach()[0]
+                std[at] = np.sqrt(std[at] ** 2 + np.einsum("dc,dc->c", moves, moves))
 
         _ = self.prior.resolved_variance  # made once, before the threads ask for it
         map_threads(fill, np.unique(season).tolist())
+        std *= modes.scale
         return mean, std
 
     def gaussian_mean(self, season: int, states: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -87,8 +96,13 @@ class Posterior:
         for known, first in zip(*np.unique(self.which, return_index=True), strict=True):
             own = reach[season[first]]
             variance[known] = own @ self.covariances[known] @ own + unseen * residual[season[first]]
+        variance = variance[self.which]
+        for snapshot, stretches in self.doubts.items():
+            variance[snapshot] += np.square(
+                np.array(list(stretches.values())) @ reach[season[snapshot]]
+            ).sum()
         least = (LEAST_STD * np.abs(scaled).sum()) ** 2
-        return usual + (slopes[season] * self.mean).sum(axis=1), np.sqrt(variance[self.which].clip(least))
+        return usual + (slopes[season] * self.mean).sum(axis=1), np.sqrt(variance.clip(least))
 
     def members(self, count: int, seed: int = 0) -> Members:
         return Members(self, count, seed)
@@ -98,47 +112,38 @@ class Posterior:
         """(cells,) the calibration of the errors that perfect readings would leave."""
         return np.sqrt(self.prior.calibration.unseen).astype(np.float32)[self.prior.modes.layer]
 
-    def _std(self, season: int, known: int) -> np.ndarray:
-        if (std := self._stds.get(known)) is not None:
-            return std
-        (slopes, residual), covariance = self.state.regression(season), self.covariances[known]
-        own, gain = self.state.readings, self.unseen_gain
-        sensed, rest = slopes[:, :own], slopes[:, own:]
-        variance = np.einsum("id,id->i", sensed @ covariance[:own, :own], sensed) + gain**2 * residual
-        if rest.size:
-            variance += 2 * gain * np.einsum("id,id->i", rest @ covariance[own:, :own], sensed)
-            variance += gain**2 * np.einsum("id,id->i", rest @ covariance[own:, own:], rest)
-        std = np.sqrt(variance.clip(LEAST_STD**2)) * self.prior.modes.scale
-        if len(self._stds) * std.size < KEPT_VALUES:
-            self._stds[known] = std
+    def _reach(self, season: int) -> tuple[np.ndarray, np.ndarray]:
+        """How an error in the state reaches the cells, (state, cells), and their residual variance."""
+        slopes, residual = self.state.regression(season)
+        reach = slopes.T.copy()
+        reach[self.state.readings :] *= self.unseen_gain
+        return reach, residual * self.unseen_gain**2
+
+    def _std(self, known: int, reaching: Callable[[], tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+        if (std := self._stds.get(known)) is None:
+            reach, residual = reaching()
+            variance = np.einsum("dc,dc->c", self.covariances[known] @ reach, reach) + residual
+            std = np.sqrt(variance.clip(LEAST_STD**2))
+            if len(self._stds) * std.size < KEPT_VALUES:
+                self._stds[known] = std
         return std
 
-    def _widen_for_doubts(self) -> list[tuple[int, int, np.ndarray]]:
-        """Stretch the covariance toward each doubted reading. Returns (snapshot, sensor, stretch)."""
-        system, seen, doubts = self.system, self.system.observations, []
+    def _stretch_to_doubts(self) -> dict[int, dict[int, np.ndarray]]:
+        """By snapshot and sensor: a further error in the state, by which the bars reach a doubted reading."""
+        system, seen = self.system, self.system.observations
         misses = seen.read.copy()
+        doubts: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
         for season in np.unique(system.season):
             misses[system.season == season] -= (
                 self.mean[system.season == season] @ self.state.observe(season).T
             )
-        doubted = np.abs(misses) > seen.tolerance
-        for snapshot in np.flatnonzero(doubted.any(axis=1)):
-            covariance = widened = self.covariances[self.which[snapshot]]
-            for sensor in np.flatnonzero(doubted[snapshot]):
-                observe, miss = self.state.observe(system.season[snapshot])[sensor], misses[snapshot, sensor]
-                cross = covariance @ observe
-                variance = cross @ observe + LEAST_STD**2
-                if (lacking := (miss / DOUBT_STDS) ** 2 - variance) > 0:
-                    stretch = cross * np.sign(miss) * np.sqrt(lacking) / variance
-                    widened = widened + np.outer(stretch, stretch).astype(np.float32)
-                    doubts.append((int(snapshot), int(sensor), stretch))
-            if widened is not covariance:
-                self.which[snapshot] = len(self.covariances)
-                self.covariances.append(widened)
-        # A covariance that no snapshot has any more is let go.
-        kept, self.which = np.unique(self.which, return_inverse=True)
-        self.covariances = [self.covariances[known] for known in kept]
-        return doubts
+        for snapshot, sensor in np.argwhere(np.abs(misses) > seen.tolerance).tolist():
+            observe, miss = self.state.observe(system.season[snapshot])[sensor], misses[snapshot, sensor]
+            cross = self.covariances[self.which[snapshot]] @ observe
+            variance = cross @ observe + LEAST_STD**2
+            if (lacking := (miss / DOUBT_STDS) ** 2 - variance) > 0:
+                doubts[snapshot][sensor] = cross * np.sign(miss) * np.sqrt(lacking) / variance
+        return dict(doubts)
 
     def _skewed_index(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         members = self.members(SKEWED_INDEX_MEMBERS)

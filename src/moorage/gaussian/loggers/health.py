@@ -176,7 +176,7 @@ def _find_noise(residuals: Residuals, open_readings: np.ndarray) -> Fault | None
     """The reading whose residuals scatter the most, if that is far more than the others' do."""
     judged = np.flatnonzero(np.count_nonzero(~np.isnan(residuals.miss), axis=0) >= 2 * SPIKE_WINDOW)
     surprise = residuals.surprise[:, judged]
-    if not (np.nan_to_num(np.abs(surprise)) > NOISY).any():
+    if not ((np.abs(surprise) > NOISY).sum(axis=0) > np.isfinite(surprise).sum(axis=0) / 8).any():
         return None
     scatter = np.nanmedian(np.abs(surprise - np.nanmedian(surprise, axis=0)), axis=0) / MEDIAN_DEVIATION
     worst = int((scatter * open_readings[judged]).argmax())
@@ -218,7 +218,7 @@ def _find_swap(
 def _fits(residuals: Residuals, swap: Fault, steps: np.ndarray) -> bool:
     """Whether both readings look sound once they have changed places."""
     sizes = np.abs(residuals.surprise[(steps >= swap.start) & (steps < swap.stop)])
-    usual = max(np.nanmedian(sizes), MEDIAN_DEVIATION)
+    usual = np.clip(np.nanmedian(sizes), MEDIAN_DEVIATION, 1.2 * MEDIAN_DEVIATION)
     return bool(np.nanmedian(sizes[:, [swap.reading, swap.partner]], axis=0).max() < SWAP_FIT * usual)
 
 
@@ -237,11 +237,11 @@ def _sharpen(gains: np.ndarray, steps: np.ndarray) -> tuple[float, float]:
 def _smoothness(residuals: Residuals, steps: np.ndarray) -> float:
     """The persistence of the array's residuals, as their changes show it: no offset has a part in those."""
     surprise = residuals.surprise
-    changes = np.abs(np.diff(surprise, axis=0))
-    if np.isnan(changes).all():
+    sizes, changes = (np.abs(part[~np.isnan(part)]) for part in (surprise, np.diff(surprise, axis=0)))
+    if not len(changes):
         return 0.0
-    size = max(np.nanmedian(np.abs(surprise)), MEDIAN_DEVIATION)
-    persistence = 1 - SMOOTHNESS_DOUBT * (np.nanmedian(changes) / size) ** 2 / 2
+    size = max(np.median(sizes), MEDIAN_DEVIATION)
+    persistence = 1 - SMOOTHNESS_DOUBT * (np.median(changes) / size) ** 2 / 2
     return float(np.clip(persistence, 0, 0.995) ** (1 / _stride(steps)))
 
 
