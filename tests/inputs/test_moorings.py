@@ -210,6 +210,18 @@ def test_a_folder_may_mix_formats_and_hold_other_things(tmp_path, saved):
     assert field.count("time").to_series().to_dict() == {"41002": 2, "A": 4}
 
 
+def test_a_file_of_another_kind_is_skipped_in_a_folder_but_refused_by_name(tmp_path, saved):
+    deployment(tmp_path / "a.nc", BUOY)
+    saved("* Sea-Bird SBE37 Data File:\n*END*\n", "cast.cnv")
+    coords = {"time": TEMP.index, "lat": [1.0, 2.0], "lon": [1.0, 2.0]}
+    xr.DataArray(np.ones((4, 2, 2)), coords, name="TEMP").to_netcdf(tmp_path / "maps.nc")
+    with pytest.warns(UserWarning, match="skipped cast.cnv, maps.nc.*Sea-Bird"):
+        pd.testing.assert_frame_equal(as_table(tmp_path), as_table(tmp_path / "a.nc"))
+    for name, cause in (("cast.cnv", "Sea-Bird"), ("maps.nc", "gridded")):
+        with pytest.raises(InputError, match=cause):
+            as_table([tmp_path / "a.nc", tmp_path / name])
+
+
 def test_a_dataset_reads_as_its_file_does(tmp_path):
     deployment(tmp_path / "a.nc", BUOY, flags=[4, 1, 1, 1])
     pd.testing.assert_frame_equal(as_table(xr.load_dataset(tmp_path / "a.nc")), as_table(tmp_path / "a.nc"))

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,9 @@ from moorage.data.moorings.netcdf import Contents
 from moorage.data.request import Request, Var
 from moorage.data.series import Series, as_frame
 from moorage.data.series.joining import join
+from moorage.data.tables import parse_text
+from moorage.data.tables.heading import position_axis
+from moorage.data.tables.layouts import series_of
 from moorage.data.tables.stated_error import errors_by_column
 from moorage.errors import InputError
 from moorage.field.axes import find_time_dim, is_station_name, is_time_name, lat_lon_names
@@ -54,10 +59,20 @@ def read_series(readings: Any, request: Request) -> list[Series]:
     if isinstance(readings, xr.Dataset) and len(readings.variables) - len(readings.coords) == 1:
         (only,) = readings.data_vars.values()
         readings = only if only.ndim <= 2 and len(only.coords) == len(readings.coords) else readings
+    if isinstance(readings, xr.Dataset) and any(name in request.columns for name in readings.data_vars):
+        return [  # a variable a sensor
+            series
+            for name, array in readings.data_vars.items()
+            for series in _from_array(array.expand_dims(sensor=[name]), request)
+        ]
     if isinstance(readings, xr.DataArray) and readings.ndim == 3 and not _is_gridded(readings):
         readings = with_dates(readings).to_dataset(name=readings.name or "value")
     if isinstance(readings, xr.Dataset):
         return join(cf.read_contents(Contents.of(readings), request, "station", "the readings"))
+    if isinstance(readings, pd.Series | pd.DataFrame) and readings.index.nlevels > 1:
+        readings = readings.reset_index()
+    if isinstance(readings, pd.DataFrame) and _has_a_row_a_reading(readings, request):
+        return _from_rows(readings, request)
     if isinstance(readings, pd.Series):  # one sensor's column, or one time's row
         is_column = isinstance(readings.name, str) or (
             readings.name is None and readings.index.dtype.kind != "O"
@@ -78,6 +93,21 @@ def _is_gridded(array: xr.DataArray) -> bool:
         len({dim for name in lat_lon_names(array) or () for dim in array[name].dims if array.sizes[dim] > 1})
         > 1
     )
+
+
+def _has_a_row_a_reading(table: pd.DataFrame, request: Request) -> bool:
+    kinds = {str(name): dtype.kind for name, dtype in table.dtypes.items() if name not in request.columns}
+    named = any(is_station_name(name) and kind != "f" for name, kind in kinds.items())
+    return named or (bool(request.like) and {"lat", "lon"} <= set(map(position_axis, kinds)))
+
+
+def _from_rows(table: pd.DataFrame, request: Request) -> list[Series]:
+    """As its CSV would be read."""
+    index = has_dates(table.index.to_numpy()) or is_time_name(table.index.name)
+    text = table.to_csv(index=index, index_label="time" if index else None, lineterminator="\n")
+    found = series_of(parse_text(text, request.calendar), Path("readings"), request)
+    stated = {"units": table.attrs.get("units")}
+    return join([one if one.units else replace(one, attrs={**one.attrs, **stated}) for one in found])
 
 
 def _from_array(array: xr.DataArray, request: Request) -> list[Series]:
@@ -126,7 +156,11 @@ def _from_frame(table: pd.DataFrame, request: Request) -> list[Series]:
         texts = [str(column) for column, dtype in table.dtypes.items() if dtype.kind not in "fiu"]
         raise InputError(f"the readings of {', '.join(texts)} are not all numbers; correct them") from error
     places = np.full((values.shape[1], 3), np.nan)
-    return _columns(values, times, index.name, [str(name) for name in table.columns], attrs, request, places)
+    found = _columns(values, times, index.name, [str(name) for name in table.columns], attrs, request, places)
+    if isinstance(index, pd.PeriodIndex):  # it says what span each row stands for
+        bounds = np.column_stack([times, (index + 1).to_timestamp()])
+        found = [replace(one, bounds=bounds) for one in found]
+    return found
 
 
 def _columns(

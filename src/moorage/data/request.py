@@ -29,13 +29,18 @@ class Request:
 
     @classmethod
     def of(cls, var: Var, like: Mapping[str, Attrs] | None = None, **rest: Any) -> "Request":
-        """`var` is a name, a list of names in the order of `like`, or a mapping from its keys to names."""
+        """`var` is a name, a mapping from the keys of `like` to names, or a list of names.
+
+        Listed names that do not tell which key is whose are taken in the order of `like`.
+        """
         like = like or {}
         if isinstance(var, Mapping):
             names = dict(var)
         else:
             listed = [] if var is None else [var] if isinstance(var, str) else list(var)
-            keys = list(like) if len(like) == len(listed) else [_key(name, like) for name in listed]
+            keys = [_key(name, like) for name in listed]
+            if len(like) == len(listed) and set(keys) != set(like):
+                keys = list(like)
             names = dict(zip(keys, listed, strict=True))
         if like and (unknown := names.keys() - like.keys()):
             raise InputError(

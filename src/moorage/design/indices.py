@@ -29,7 +29,7 @@ def index_weights(grid: Grid, given: Any, name: str) -> tuple[np.ndarray, bool]:
     """Weights by cell, and whether they sum over the levels. Otherwise each layer has an index of its own.
 
     An area, or a mask of 0 and 1, gives its area-weighted mean. Any other weights are summed as they are.
-    Those with depth alone are applied to each level's area-weighted mean.
+    Those with depth alone are applied to each level's area-weighted mean. A mask over depth must be boolean.
     """
     if isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in (".nc", ".nc4"):
         given = xr.load_dataarray(given) if grid.layer_dims else given  # its weights may vary with depth
@@ -40,6 +40,8 @@ def index_weights(grid: Grid, given: Any, name: str) -> tuple[np.ndarray, bool]:
         values, by_place = np.nan_to_num(values_at_sites(given, grid, name)[grid.site]), True
     if not values.any():
         raise InputError(f"the index {name} covers no cell of the field; check its coordinates")
+    if over_levels and given.dtype == bool:
+        return values * grid.areas() / (values @ grid.areas()), True
     if by_place and (over_levels or not np.isin(values, (0, 1)).all()):
         return values, over_levels
     means = shares((values != 0) * grid.areas(), grid, name)
@@ -56,7 +58,7 @@ def _by_level(grid: Grid, given: xr.DataArray, name: str) -> np.ndarray:
                     f"the index {name} has a {dim} that is not among the design's, {levels.tolist()}"
                 )
             given = given.assign_coords({dim: given[dim].astype(levels.dtype)}).reindex(
-                {dim: levels}, fill_value=0
+                {dim: levels}, fill_value=given.dtype.type(0)
             )
         elif given.sizes[dim] != grid.sizes[dim]:
             raise InputError(

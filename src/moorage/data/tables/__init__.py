@@ -51,7 +51,11 @@ def read_stations(path: Path, request: Request) -> list[Series]:
 
 def parse_table(path: Path, calendar: str | None = None) -> Table:
     """A table's times and its columns of numbers, before anything is made of their names."""
-    text, error = take_stated_error(cells.read_text(path))
+    return parse_text(cells.read_text(path), calendar)
+
+
+def parse_text(text: str, calendar: str | None = None) -> Table:
+    text, error = take_stated_error(text)
     if _QUOTED_DATE.search(text, endpos=20_000):  # some loggers quote with apostrophes
         text = re.sub(r"'([^'\n]*)'", r'"\1"', text)
     separator = cells.find_separator(text)
