@@ -131,7 +131,8 @@ def _encode(args: argparse.Namespace) -> None:
         codec.write_packets(packets := codec.encode(args.model, args.table, **settings), args.out)
     sizes = [len(packet) for packet in packets]
     if sizes:
-        print(f"{args.out}: {len(sizes)} packets, {sum(sizes)} bytes to send, the longest {max(sizes)}")
+        number_sent = f"{len(sizes)} packet{'s' * (len(sizes) > 1)}"
+        print(f"{args.out}: {number_sent}, {sum(sizes)} bytes to send, the longest {max(sizes)}")
     else:
         print(f"{args.out}: nothing to send, since it holds all these readings already")
 
