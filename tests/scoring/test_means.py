@@ -62,3 +62,25 @@ def test_a_forecast_past_the_last_date_that_numpy_holds_is_refused(design):
     readings = design.sample(TEST[:2])
     with pytest.raises(InputError, match="past the last date"):
         design.reconstruct(readings.assign_coords(time=readings.time.astype("M8[ns]")), until="2400")
+
+
+@pytest.fixture(scope="module")
+def daily():
+    field = living_ocean(1100, "D", memory=0.95)
+    return moorage.fit(field[:731], 4, weights="equal"), field.sel(time="1982")
+
+
+def test_a_few_hourly_readings_among_daily_ones_are_averaged(daily):
+    design, field = daily
+    days = design.sample(field).to_pandas()
+    hours = days.reindex(pd.date_range("1982-12-29", periods=72, freq="h"), method="ffill")
+    joined = design.reconstruct(pd.concat([days[:-3], hours]))
+    xr.testing.assert_allclose(joined["sst"], design.reconstruct(days)["sst"], atol=0.02)
+
+
+def test_monthly_means_on_a_daily_design_are_scored_by_calendar_month(daily):
+    design, field = daily
+    readings = means_of(design.sample(field), "MS").to_pandas().to_period("M")
+    error = design.reconstruct(readings)["sst"] - means_of(field, "MS")
+    found = moorage.evaluate(design, field, readings)["rmse"].iloc[0]
+    assert found == pytest.approx(float(np.sqrt((error**2).mean())), rel=1e-3)

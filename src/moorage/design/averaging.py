@@ -33,10 +33,13 @@ def average_to_step(
     `within` is the variability to assume inside a period; None for a model that cannot use an error.
     """
     own_days = _own_step(times, trained, step_days, declared_days)
-    if not own_days < FINER * step_days:
-        return values, times, np.zeros(values.shape)
+    as_they_are = values, times, np.zeros(values.shape)
+    if not days_of(np.diff(times)).min(initial=min(own_days, step_days)) < FINER * step_days:
+        return as_they_are
     months = whole_months(step_days)
     periods, stamps = _by_months(times, trained, months) if months else _by_days(times, trained)
+    if len(stamps) == len(times) and not own_days < FINER * step_days:
+        return as_they_are
     days = days_of(times - times[0])
     # A logger that speeds up for a storm must not make the storm its month.
     gaps = pd.Series(np.diff(days, prepend=-own_days)).rolling(15, min_periods=1).median().to_numpy()

@@ -207,8 +207,9 @@ def _averaged_as(rebuilt: Rebuilt, truth: xr.Dataset, design: Design) -> xr.Data
     if not clock.dated:
         return truth
     if clock.step_days * COARSER < days:
-        at = np.searchsorted((means.years[1:] + means.years[:-1]) / 2, clock.years)
-        at[np.abs(means.years[at] - clock.years) * DAYS_IN_YEAR > days / 2] = -1
+        years = clock_of(times, days).years if is_monthly(days) else clock.years  # months are unequal
+        at = np.searchsorted((means.years[1:] + means.years[:-1]) / 2, years)
+        at[np.abs(means.years[at] - years) * DAYS_IN_YEAR > days / 2] = -1
         at[np.bincount(at + 1)[at + 1] * clock.step_days < WHOLE_SPAN * days] = -1
     else:  # it holds such means already; but only a month or a year is known by any of its days
         known = is_monthly(days) or days > 0.9 * DAYS_IN_YEAR
