@@ -117,9 +117,7 @@ def thousand():
         f"{rms(out['sst'] - test):.4f}",
         f"{covered(out, test):.0%}",
     )
-    write_table(
-        "arrays_thousand", ["sensors", "fit, s", "the process's peak memory, GB", "RMSE, °C", "coverage"], [row]
-    )
+    write_table("arrays_thousand", ["sensors", "fit, s", "peak memory, GB", "RMSE, °C", "coverage"], [row])
 
 
 def against_pysensors():

@@ -112,6 +112,7 @@ def test_a_cut_of_nothing_changes_nothing(whole, request_):
     [
         "name,cost\nm0,2.5\nm4,1200\n",
         "m0,2.5\nm4,1200",
+        'name,cost\n,$\nm0,$2.50\nm4,"$1,200.00"',
         "\ufeffMooring;lat;Running cost (k€)\r\nm0;0;2,5\r\nm4;0;1 200\r\nTotal;;1202,5\r\n",
     ],
 )

@@ -15,6 +15,7 @@ from moorage.gaussian.prior import Prior
 
 EXACT_CELLS = 768  # a field of no more cells than this, such as a network of stations, is taken cell by cell
 SAMPLED_CELLS_A_MODE = 6  # stand for a larger one with local structure; a larger array has more modes
+TINY = np.finfo(float).tiny  # so that a layer with no weight divides nothing by nothing
 
 
 class Goal:
@@ -30,9 +31,8 @@ class Goal:
         # With several layers, whose units differ, errors are shares of each layer's anomalies.
         self.unit = 1.0
         size = np.sqrt(
-            np.bincount(modes.layer, weights * sensitivity**2)
-            / np.bincount(modes.layer, weights).clip(1e-300)
-        ).clip(1e-300)
+            np.bincount(modes.layer, weights * sensitivity**2) / np.bincount(modes.layer, weights).clip(TINY)
+        ).clip(TINY)
         if modes.layer.max() == 0:
             self.unit = float(size[0] * modes.scale[0])
         sensitivity = sensitivity / size[modes.layer]

@@ -19,6 +19,7 @@ from moorage.placement.settings import DEFAULT_SEARCH, SearchSettings
 from moorage.placement.siting import Siting
 
 MOST_READINGS = 1000  # sensors × layers; time grows as their cube
+FEWEST_FURTHER = 2  # sensors past the array, which show the slope of its error curve
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def plan_of(
 ) -> Plan:
     """Rank an array from the objective's pool, and see what further sensors would add, at any cost."""
     unlimited = Rules.of(replace(siting, budget=np.inf), objective.pool)
-    size = len(array) + max(2, layered_size(settings.further_sensors, siting, settings))
+    size = len(array) + max(layered_size(settings.further_sensors, siting, settings), FEWEST_FURTHER)
     extended = Search(objective.without_outages(), unlimited, size, settings).greedy(array).array
     sites, count, fixed = objective.pool[extended], len(array), len(siting.fixed)
 

@@ -11,6 +11,7 @@ from moorage.data.tables import cells
 from moorage.errors import InputError
 
 _COST = re.compile("cost|price", re.IGNORECASE)
+_CURRENCY = "[$€£¥]"
 _NAME = re.compile(r"(.*[ _])?(name|id|station|site|sensor|mooring|buoy)", re.IGNORECASE)
 
 
@@ -35,7 +36,11 @@ def read_costs(path: str | os.PathLike[str]) -> pd.Series:
         if not rows or any(len(row) > width for row in rows):
             raise InputError("give a header such as name,cost and then a line of that form for each mooring")
         table = pd.DataFrame([row + [""] * (width - len(row)) for row in rows])
-        table = table[table[name].str.lower() != "total"]
+        is_units = (table[name] == "") & ~table[cost].str.contains(r"\d")
+        table = table[(table[name].str.lower() != "total") & ~is_units]
+        if len(signs := set(re.findall(_CURRENCY, "".join(table[cost])))) > 1:
+            raise InputError(f"the costs are in {' and '.join(sorted(signs))}; give them in one currency")
+        table[cost] = table[cost].str.replace(_CURRENCY, "", regex=True)
         costs = pd.Series(cells.to_numbers(table[cost], separator)[0], table[name].map(cells.plain_text))
         if (unread := costs.isna().to_numpy()).any():
             raise InputError(
