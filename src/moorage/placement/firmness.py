@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from moorage.blocks.passes import map_threads, spread_sample
+from moorage.blocks.threads import thread_count
 from moorage.errors import InputError
 from moorage.field.clock import Clock
 from moorage.gaussian.goal import Goal
@@ -155,4 +156,4 @@ def _nearest(scored: np.ndarray, sites: np.ndarray, points: np.ndarray) -> np.nd
         return np.searchsorted(scored, sites).clip(max=len(scored) - 1)
     from scipy.spatial import cKDTree
 
-    return cKDTree(points[np.searchsorted(sites, scored)]).query(points)[1]
+    return cKDTree(points[np.searchsorted(sites, scored)]).query(points, workers=thread_count())[1]
