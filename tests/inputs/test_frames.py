@@ -1,8 +1,10 @@
-"""Readings in the shapes that pandas and xarray give them."""
+"""Readings in the shapes that pandas, xarray and archives give them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
+from mooring_files import Instrument, deployment
 from simulated_fields import living_ocean
 
 import moorage
@@ -72,3 +74,16 @@ def test_a_mask_over_depth_gives_a_mean():
     out = design.reconstruct(design.sample(field[:, :6]), indices={"upper": mask})
     wanted = out["sst"].weighted(mask * field["cell_area"]).mean(["depth", "lat", "lon"])
     np.testing.assert_allclose(out["upper"], wanted, atol=1e-3)
+
+
+def test_an_archive_may_reach_beyond_the_field_but_a_list_may_not(design, tmp_path):
+    series = pd.Series(20.0, pd.date_range("1990", periods=3))
+    places = {"A": PLACES["A"], "Atlantic": (0.0, -23.0), "B": PLACES["B"]}
+    for name, place in places.items():
+        deployment(tmp_path / f"{name}.nc", Instrument(name, *place, 1.0, series))
+    with pytest.warns(UserWarning, match="from the field: Atlantic$"):
+        found = design.replan(existing=tmp_path)
+    pd.testing.assert_frame_equal(found.sensors, design.sensors, atol=1e-3)
+    for given in (places, tmp_path / "Atlantic.nc"):
+        with pytest.raises(moorage.InputError, match=r"Atlantic .* outside the field"):
+            design.replan(existing=given)

@@ -24,6 +24,7 @@ def read_sites(paths: Paths) -> pd.DataFrame:
     """`lat` and `lon` in degrees, indexed by name; by row number if the file gives no names.
 
     paths: a CSV that lists the sites; or moorings' own files, as a file, a folder, a glob or a list.
+    `attrs["archive"]` is set for the latter, which nobody has chosen with one field in mind.
     """
     paths = list(paths) if isinstance(paths, Iterator) else paths
     files = find_files(paths, moorings=True)
@@ -53,7 +54,9 @@ def _of_moorings(paths: Paths) -> pd.DataFrame:
             "list the moorings in a CSV with the header name,lat,lon"
         )
     places = [(series.lat, series.lon) for series in stations.values()]
-    return pd.DataFrame(places, pd.Index(list(stations), name="name", dtype=str), ["lat", "lon"])
+    sites = pd.DataFrame(places, pd.Index(list(stations), name="name", dtype=str), ["lat", "lon"])
+    sites.attrs["archive"] = True
+    return sites
 
 
 def _is_a_record(table: pd.DataFrame, columns: dict[str, int]) -> bool:

@@ -159,7 +159,7 @@ def _series(file: Contents, name: str, time: str, blank: Series) -> list[Series]
     if "station" not in labels and "lat" in labels and _count_places(labels) > 1 and not blank.named:
         labels["station"] = _position_ids(labels)
     if values.shape[1] > 1 and not any(map(_tells_columns_apart, labels.values())):
-        raise InputError(
+        raise OtherKindError(
             f"{name} varies along {', '.join(layout.dims[1:])}, which gives neither depths nor names; "
             "label it, or pick along it with xarray"
         )

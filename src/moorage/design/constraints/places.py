@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from moorage.data.moorings import list_names
 from moorage.data.sites import read_sites
 from moorage.data.tables.heading import position_axis
 from moorage.design.constraints.model import paths_in
@@ -39,7 +41,8 @@ def locate(given: Any, grid: Grid, argument: str, snap_km: float | None) -> pd.D
         raise InputError(
             f"the field has no latitudes and longitudes, so give {argument} as a list of station names"
         )
-    table["site"] = _nearest_sites(table, grid, noun, snap_km)
+    is_archive = isinstance(given, pd.DataFrame) and given.attrs.get("archive", False)
+    table = _with_nearest_sites(table, grid, noun, snap_km, is_archive)
     if grid.station_names is None:
         by_position = table["name"].isna() & (table["site"].duplicated(keep=False) | (noun == "candidate"))
         table.loc[by_position, "name"] = [
@@ -95,9 +98,13 @@ def _not_places(argument: str) -> InputError:
     )
 
 
-def _nearest_sites(table: pd.DataFrame, grid: Grid, noun: str, snap_km: float | None) -> np.ndarray:
+def _with_nearest_sites(
+    table: pd.DataFrame, grid: Grid, noun: str, snap_km: float | None, is_archive: bool
+) -> pd.DataFrame:
+    """An archive may reach beyond the field, and loses the moorings that do. A list may not."""
     cells = grid.points()
     sites: list[int] = []
+    problems = []
     labels = [f"{name or 'at'} ({lat:g}, {lon:g})" for name, lat, lon in table.itertuples(index=False)]
     default_km = cache(lambda site: SNAP_CELLS * _cell_width_km(cells, site))
     for label, point in zip(labels, unit_vectors(table["lat"], table["lon"]), strict=True):
@@ -107,14 +114,21 @@ def _nearest_sites(table: pd.DataFrame, grid: Grid, noun: str, snap_km: float | 
             default_km(site) if snap_km is None else snap_km,
         )
         if moved > limit + 1e-3:
-            raise InputError(
+            site = -1
+            problems.append(
                 f"the {noun} {label} is on land or outside the field: the nearest cell is "
                 f"{moved:,.0f} km away and snap_km is {limit:,.0f}; correct the position or raise snap_km"
             )
-        if grid.station_names is not None and site in sites:
+        elif grid.station_names is not None and site in sites:
             raise InputError(f"the {noun}s {labels[sites.index(site)]} and {label} are one station; list one")
         sites.append(site)
-    return np.array(sites, int)
+    if problems and (not is_archive or len(problems) == len(table)):
+        raise InputError(problems[0])
+    table = table.assign(site=np.array(sites, int))
+    if problems:
+        outside = list_names(list(table["name"][table["site"] < 0]))
+        warnings.warn(f"skipped the moorings that are over snap_km from the field: {outside}", stacklevel=2)
+    return table[table["site"] >= 0].reset_index(drop=True)
 
 
 def _cell_width_km(cells: np.ndarray, site: int) -> float:
