@@ -16,7 +16,6 @@ hooks: [docs/theme/mathml.py]
 
 exclude_docs: |
   /tables/
-  /validation/
   *.py
   *.pyc
 

@@ -50,16 +50,17 @@ def open_field(
     Grids stay on disk. Moorings come as (time, station), or (time, depth, station), with their positions.
     Fill values, and values that the files flag as bad, are NaN.
 
-    paths: a file, a folder, a glob, or a list of them.
-    var: the variable, if there are several. A list gives a Dataset.
-    depth: a level in metres below the surface, a list of levels, or "all".
-    region: (south, north, west, east) in degrees, edges included; it runs eastward from `west`.
-    time: (start, end), both included, such as ("1950", "1990-06"). Either may be None.
-    mask: a land-sea mask, 1 at sea: a file, a DataArray, or the name of a variable beside the field.
-    mask_var: the variable in the mask's file, if there are several.
-    stations: a CSV of names, latitudes and longitudes for a station table.
-    units: the field's units, if the file does not state them.
-    load_values: a grid of up to this many values is read at once, which spares importing Dask.
+    Args:
+        paths: a file, a folder, a glob, or a list of them.
+        var: the variable, if there are several. A list gives a Dataset.
+        depth: a level in metres below the surface, a list of levels, or "all".
+        region: (south, north, west, east) in degrees, edges included; it runs eastward from `west`.
+        time: (start, end), both included, such as ("1950", "1990-06"). Either may be None.
+        mask: a land-sea mask, 1 at sea: a file, a DataArray, or the name of a variable beside the field.
+        mask_var: the variable in the mask's file, if there are several.
+        stations: a CSV of names, latitudes and longitudes for a station table.
+        units: the field's units, if the file does not state them.
+        load_values: a grid of up to this many values is read at once, which spares importing Dask.
     """
     paths = list(paths) if isinstance(paths, Iterator) else paths
     files = find_files(paths)
