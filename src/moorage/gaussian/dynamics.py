@@ -17,6 +17,7 @@ LEADING_EOFS = 5
 MOST_MOMENTUM = 0.6
 # Pairs of successive snapshots that the record needs for each coupled EOF, and for each beyond the usual.
 PAIRS_A_COUPLING, PAIRS_A_FURTHER = 5, 25
+PAIRS_AT_ONCE = 4096  # so that a long record is not copied
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,10 @@ def learn_dynamics(
     root = square_root(covariance[:own, :own])
     rotation = np.linalg.eigh(root.T @ metric[:own, :own] @ root)[1][:, ::-1]
     eofs = root @ rotation
-    amplitudes = (
-        anomalies[:, :own] @ (root / np.square(root).sum(axis=0)) @ rotation
-    )  # its columns are orthogonal
-    persistence, coupling = _regress_on_step_before(amplitudes, steps, settings.coupled_eofs)
+    to_amplitudes = (root / np.square(root).sum(axis=0)) @ rotation  # the root's columns are orthogonal
+    persistence, coupling = _regress_on_step_before(
+        anomalies[:, :own] @ to_amplitudes, steps, settings.coupled_eofs
+    )
 
     shift_stds = np.sqrt(covariance.diagonal()[own:].clip(0))
     moving = np.eye(len(covariance))[:, own:][:, shift_stds > 0] * shift_stds[shift_stds > 0]
@@ -89,17 +90,21 @@ def _regress_on_step_before(
     amplitudes: np.ndarray, steps: np.ndarray, coupled: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each EOF's own persistence, and the transition among the leading ones."""
-    amplitudes = amplitudes / np.sqrt(np.square(amplitudes).mean(axis=0) + 1e-30)
     successive = np.flatnonzero(np.diff(steps) == 1)
-    before, after, pairs = amplitudes[successive], amplitudes[successive + 1], len(successive)
-    persistence = _correlation(before, after).clip(0, MOST_PERSISTENCE)
+    pairs, products = len(successive), np.zeros((3, amplitudes.shape[1], amplitudes.shape[1]))
+    for some in np.array_split(successive, pairs // PAIRS_AT_ONCE + 1):
+        before, after = amplitudes[some], amplitudes[some + 1]
+        products += before.T @ before, after.T @ before, after.T @ after
+    stds = np.sqrt(np.einsum("tk,tk->k", amplitudes, amplitudes) / len(amplitudes) + 1e-30)
+    earlier, lagged, later = products / np.outer(stds, stds)
+    persistence = (2 * lagged.diagonal() / ((earlier + later).diagonal() + 1e-30)).clip(0, MOST_PERSISTENCE)
 
     count = min(max(coupled, pairs // PAIRS_A_FURTHER), amplitudes.shape[1], pairs // PAIRS_A_COUPLING)
     own = persistence[:count]
     if count < 2:
         return persistence, np.diag(own)
     # Couplings shrink by the share of their size that sampling noise explains (James and Stein).
-    coupling = (after[:, :count] - own * before[:, :count]).T @ before[:, :count] / pairs
+    coupling = (lagged[:count, :count] - own[:, None] * earlier[:count, :count]) / pairs
     np.fill_diagonal(coupling, 0)
     signal = (coupling**2 / ((1 - own**2)[:, None] / pairs)).sum() / (count * (count - 1))
     coupling *= max(0.0, 1 - 1 / max(signal, 1e-30))

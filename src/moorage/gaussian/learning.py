@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -42,13 +42,13 @@ class Moments:
 
 @dataclass
 class Record:
-    """Some snapshots' scores on the modes."""
+    """Some snapshots' scores on the modes. The parts of a record share its arrays, which may be long."""
 
     cycle: Cycle
-    scores: np.ndarray
-    terms: np.ndarray
-    season: np.ndarray
-    steps: np.ndarray
+    table: np.ndarray  # of the whole record: each snapshot's terms of the cycle, and then its scores
+    seasons: np.ndarray  # likewise
+    all_steps: np.ndarray
+    snapshots: np.ndarray  # those of this part
     shifts: int  # how many of the last modes are shifts of a whole layer
     metric: np.ndarray  # an anomaly a in the modes has the mean square a @ metric @ a over the field
     unobserved: float  # the variance of the strongest EOF that the sensors are too few to observe
@@ -60,16 +60,23 @@ class Record:
         some = spread_sample(np.arange(len(modes.offset)), METRIC_CELLS, np.random.default_rng(0))
         loadings = modes.loadings[some].astype(float)
         metric, cycle, clock = loadings.T @ loadings / len(some), Cycle.of(modes.clock), modes.clock
-        terms, season = cycle.terms(clock), cycle.season(clock)
-        record = cls(cycle, modes.scores, terms, season, clock.steps, modes.shifts, metric, 0.0, settings)
-        anomalies = (modes.scores - terms @ record._regress(Tuning().ridge)) @ cholesky(metric)
-        variances = np.append(np.linalg.eigvalsh(anomalies.T @ anomalies)[::-1] / len(clock), 0)
+        whole = (np.hstack([cycle.terms(clock), modes.scores]), cycle.season(clock), clock.steps)
+        record = cls(cycle, *whole, np.arange(len(clock)), modes.shifts, metric, 0.0, settings)
+        root, scatter = cholesky(metric), record._scatter(record._regress(Tuning().ridge)).sum(axis=0)
+        variances = np.append(np.linalg.eigvalsh(root.T @ scatter @ root)[::-1] / len(clock), 0)
         first = min(max(sensors, FEWEST_OBSERVED), len(variances) - 1)
-        return replace(record, unobserved=float(variances[first].clip(0)))
+        record.unobserved = float(variances[first].clip(0))
+        return record
+
+    def __len__(self) -> int:
+        return len(self.snapshots)
+
+    @property
+    def season(self) -> np.ndarray:
+        return self.seasons[self.snapshots]
 
     def part(self, snapshots: np.ndarray) -> Record:
-        parts = {name: getattr(self, name)[snapshots] for name in ("scores", "terms", "season", "steps")}
-        return replace(self, **parts)
+        return replace(self, snapshots=self.snapshots[snapshots])
 
     def covariance(self, tuning: Tuning, seasons: np.ndarray | slice = slice(None)) -> np.ndarray:
         """(seasons, modes, modes)"""
@@ -84,28 +91,44 @@ class Record:
             own += share * moments.lacking
         return mixed
 
-    def anomalies(self, ridge: float) -> np.ndarray:
-        return self.scores - self.terms @ self.moments(ridge).coefficients
+    def anomalies(self, coefficients: np.ndarray) -> np.ndarray:
+        """(snapshots, modes) about the mean that has these coefficients."""
+        return self.table[self.snapshots] @ _removing(coefficients)
 
     def dynamics(self, tuning: Tuning, year_round: np.ndarray) -> Dynamics:
-        anomalies = self.anomalies(tuning.ridge)
-        return learn_dynamics(anomalies, self.steps, year_round, self.metric, self.shifts, self.settings)
+        anomalies, steps = (
+            self.anomalies(self.moments(tuning.ridge).coefficients),
+            self.all_steps[self.snapshots],
+        )
+        return learn_dynamics(anomalies, steps, year_round, self.metric, self.shifts, self.settings)
 
     def moments(self, ridge: float) -> Moments:
         if ridge not in self._moments:
             coefficients = self._regress(ridge)
-            anomalies = self.scores - self.terms @ coefficients
-            parts = [anomalies[self.season == season] for season in range(self.cycle.seasons)]
-            scatter, counts = np.stack([part.T @ part for part in parts]), np.array(list(map(len, parts)))
+            scatter, counts = (
+                self._scatter(coefficients),
+                np.bincount(self.season, minlength=self.cycle.seasons),
+            )
             lacking = self._lacking(scatter.sum(axis=0) / counts.sum())
             self._moments[ridge] = Moments(coefficients, scatter, counts, lacking)
         return self._moments[ridge]
 
+    @cached_property
+    def _products(self) -> np.ndarray:
+        """Each season's sums of products of the table's columns, which give the moments for any ridge."""
+        parts = (self.table[self.snapshots[self.season == season]] for season in range(self.cycle.seasons))
+        return np.stack([part.T @ part for part in parts])
+
+    def _scatter(self, coefficients: np.ndarray) -> np.ndarray:
+        removing = _removing(coefficients)
+        return removing.T @ self._products @ removing
+
     def _regress(self, ridge: float) -> np.ndarray:
-        terms, kept = self.terms, self.settings.trend_kept
+        products, kept = self._products.sum(axis=0), self.settings.trend_kept
         penalty = np.diag(np.r_[0, TREND_RIDGE, ridge * self.cycle.orders**4.0])
-        coefficients = np.linalg.solve(terms.T @ terms + penalty, terms.T @ self.scores)
-        coefficients[0] += (1 - kept) * terms[:, 1].mean() * coefficients[1]
+        terms = len(penalty)
+        coefficients = np.linalg.solve(products[:terms, :terms] + penalty, products[:terms, terms:])
+        coefficients[0] += (1 - kept) * self.table[self.snapshots, 1].mean() * coefficients[1]
         coefficients[1] *= kept
         return coefficients
 
@@ -118,6 +141,11 @@ class Record:
         shifts = np.arange(len(covariance) - self.shifts, len(covariance))
         lacking[shifts, shifts] += self.settings.shift_variance * self.unobserved * self.shifts
         return (lacking + lacking.T) / 2
+
+
+def _removing(coefficients: np.ndarray) -> np.ndarray:
+    """The matrix that turns a record's table into its anomalies."""
+    return np.vstack([-coefficients, np.eye(coefficients.shape[1])])
 
 
 @cache

@@ -90,6 +90,11 @@ class Prior:
         """(snapshots, readings) in the model's variable."""
         return self.values_at(operator, self.cycle.terms(clock) @ self.coefficients)
 
+    def usual_field(self, clock: Clock) -> np.ndarray:
+        """(snapshots, cells) the median of the field at those times, in its own units."""
+        modes, scores = self.modes, (self.cycle.terms(clock) @ self.coefficients).astype(np.float32)
+        return self.transform.inverse(modes.offset + modes.scale * (scores @ modes.loadings.T), modes.layer)
+
     def values_at(self, operator: Operator, scores: np.ndarray) -> np.ndarray:
         """(snapshots, readings) of the field that has these `scores` on the modes."""
         scaled = Operator(operator.rows, operator.weights * self.modes.scale[operator.rows])

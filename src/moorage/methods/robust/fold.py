@@ -25,7 +25,7 @@ class Fold:
         self, prior: Prior, record: Record, held: Record, operator: Operator, weights: np.ndarray
     ) -> None:
         self.prior, self.record, self.operator, self.all_weights = prior, record, operator, weights
-        self.held = held.part(np.arange(0, len(held.scores), -(-len(held.scores) // SCORED_SNAPSHOTS)))
+        self.held = held.part(np.arange(0, len(held), -(-len(held) // SCORED_SNAPSHOTS)))
         # The seasons that are scored, and each snapshot's place among them.
         self.seasons, self.season = np.unique(self.held.season, return_inverse=True)
         self.counts = np.bincount(self.season)
@@ -58,7 +58,7 @@ class Fold:
 
     def _held_out(self, ridge: float) -> tuple[np.ndarray, np.ndarray]:
         """The anomalies at the sensors and at the cells."""
-        anomalies = self.held.scores - self.held.terms @ self.record.moments(ridge).coefficients
+        anomalies = self.held.anomalies(self.record.moments(ridge).coefficients)
         return anomalies @ self.sensors.loadings.T, anomalies @ self.cells.loadings.T
 
     def _errors(self, tuning: Tuning) -> tuple[np.ndarray, ...]:

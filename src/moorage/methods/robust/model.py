@@ -61,8 +61,11 @@ class RobustModel(GaussianModel):
 
     def relearnt(self, snapshots: np.ndarray) -> Prior:
         """The prior that some of the record's snapshots, which may repeat, would have given."""
-        record = Record.of(self.prior.modes, len(self.plan.array), Settings()).part(snapshots)
-        return replace(self.prior, covariance=record.covariance(self.tuning))
+        return replace(self.prior, covariance=self._record.part(snapshots).covariance(self.tuning))
+
+    @cached_property
+    def _record(self) -> Record:
+        return Record.of(self.prior.modes, len(self.plan.array), Settings())
 
     def choices(self) -> dict[str, str]:
         """What was chosen on held-out blocks of the record, in words."""
@@ -102,7 +105,7 @@ def plan_model(
     check_size(siting, count)
     record = Record.of(field.modes, len(siting.fixed) + count, settings)
     first = _prior(field, record, Tuning())
-    states = first.dynamics.independent_states(len(record.scores), record.shifts)
+    states = first.dynamics.independent_states(len(record), record.shifts)
     record.settings = settings.for_record(states)
     validation = Validation(first, record, weights, siting, count, seed)
     calibration = validation.calibrate()

@@ -60,7 +60,7 @@ class Validation:
         self.weights[self.pilot] = weights[self.pilot] + 1e-3 / len(weights)
         self.weights /= np.bincount(layer, self.weights).clip(1e-300)[layer] * len(layers)
 
-        snapshots = np.arange(len(record.scores))
+        snapshots = np.arange(len(record))
         self.blocks = np.array_split(snapshots, min(FOLDS, len(snapshots)))
         self.decorrelation = 1 / (1 - prior.dynamics.local_memory)
         self.tuning = Tuning()
@@ -114,7 +114,7 @@ class Validation:
 
     def _place(self) -> None:
         """Make the folds. Those of a large array share the sensors of the last, which looks forward."""
-        parts, count = [], len(self.record.scores)
+        parts, count = [], len(self.record)
         for held in self.blocks:
             # A block inside the record would be foretold by its neighbours on both sides, as no future is.
             inside = held[0] > 0 and held[-1] < count - 1
