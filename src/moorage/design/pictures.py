@@ -88,9 +88,12 @@ class Atlas:
         design, count = self.design, len(self.design.times)
         year = min(np.nan_to_num(DAYS_IN_YEAR / design.step_days, nan=count), count)
         picks = np.unique(((count - year) / 2 + np.arange(SEASONS_DRAWN) * year / SEASONS_DRAWN).astype(int))
-        nothing = np.full((len(picks), len(design.channels)), np.nan)
-        mean, _ = design.model.estimate(nothing, clock_of(design.times)[picks]).fields(slice(0, len(picks)))
-        return self.layer(design.grid.to_map(mean.mean(axis=0), "typical"))
+        clock, nothing = clock_of(design.times)[picks], np.full((len(picks), len(design.channels)), np.nan)
+        if design.has_error_model:  # whose error maps are costly, and not needed here
+            usual = design.robust_model("the typical field").prior.usual_field(clock)
+        else:
+            usual, _ = design.model.estimate(nothing, clock).fields(slice(0, len(picks)))
+        return self.layer(design.grid.to_map(usual.mean(axis=0), "typical"))
 
     def map(
         self, values: xr.DataArray, palette: str, label: str, sensors: pd.DataFrame | None = None

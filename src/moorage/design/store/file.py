@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
+from xarray.backends.netCDF4_ import NETCDF4_PYTHON_LOCK
 
 Variables = Mapping[Any, xr.Variable]
 
@@ -60,17 +61,20 @@ class Contents(NamedTuple):
 def write_file(path: Path, attrs: dict[str, Any], groups: dict[str, Variables]) -> None:
     with _opened(path, "w") as file:
         file.setncatts(attrs | {CHECKSUM: ""})
+        matrices = {}  # which are too large to read back
         for name, variables in groups.items():
             group = file.createGroup(name)
             for key, variable in variables.items():
-                _add_variable(group, key, _encoded(variable))
-        file.setncattr(CHECKSUM, _contents(file).checksum())
+                _add_variable(group, key, encoded := _encoded(variable))
+                if encoded.ndim > 1 and encoded.dtype.kind == "f":
+                    matrices[name, key] = encoded.values
+        file.setncattr(CHECKSUM, _contents(file, matrices).checksum())
 
 
 def read_file(path: Path) -> Contents:
     _check_heaps(path)
     with _opened(path, "r") as file:
-        return _contents(file)
+        return _contents(file, {})
 
 
 def _check_heaps(path: Path) -> None:
@@ -95,13 +99,14 @@ def _check_heaps(path: Path) -> None:
 
 @contextmanager
 def _opened(path: Path, mode: str) -> Iterator[Any]:
-    with closing(xr.backends.NetCDF4DataStore.open(str(path), mode)) as store:
+    # Left to choose the lock for writing, xarray would import distributed.
+    with closing(xr.backends.NetCDF4DataStore.open(str(path), mode, lock=NETCDF4_PYTHON_LOCK)) as store:
         file = store.ds
         with store.lock:  # the library is not thread-safe
             yield file
 
 
-def _contents(file: Any) -> Contents:
+def _contents(file: Any, at_hand: Mapping[tuple[str, str], np.ndarray]) -> Contents:
     file.set_auto_maskandscale(False)
     file.set_auto_chartostring(False)
     # Other NetCDF files may be huge, so only a design's arrays are read.
@@ -109,7 +114,10 @@ def _contents(file: Any) -> Contents:
     return Contents(
         vars(file),
         {
-            name: {key: xr.Variable(v.dimensions, v[...], vars(v)) for key, v in group.variables.items()}
+            name: {
+                key: xr.Variable(v.dimensions, at_hand.get((name, key), v)[...], vars(v))
+                for key, v in group.variables.items()
+            }
             for name, group in groups.items()
         },
     )
