@@ -39,6 +39,8 @@ def row_blocks(cells: int, snapshots: int) -> list[slice]:
 def row_slabs(cells: int, snapshots: int, at_least: int = 1) -> list[slice]:
     """Runs of whole blocks."""
     rows = _block_rows(snapshots)
+    if rows * snapshots > SLAB_VALUES // 8:  # a long record's block is large enough alone
+        return _runs(cells, rows)
     return _runs(cells, rows * max(1, min(SLAB_VALUES // snapshots, cells // at_least) // rows))
 
 

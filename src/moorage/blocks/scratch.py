@@ -21,6 +21,7 @@ from uuid import uuid4
 
 import dask
 import dask.array as da
+import dask.threaded
 import numpy as np
 from dask.array.core import slices_from_chunks
 from dask.utils import format_bytes
@@ -33,6 +34,7 @@ from moorage.progress import track
 
 ITEM = np.dtype(np.float32).itemsize
 LINE_VALUES = 16
+SNAPSHOTS_AT_ONCE = 256  # that are transposed; each lies on a page of its own, and a core keeps track of few
 # More threads than this would gain little from a disk, and each holds a few chunks.
 MOST_THREADS = 8
 _MORE_ROOM = "set TMPDIR to a folder with more room, or choose a smaller region"
@@ -114,7 +116,8 @@ class ScratchMatrix(SlabMatrix):
         written = values.map_blocks(write, meta=nothing, chunks=nothing.shape, name=f"scratch-{uuid4().hex}")
         # Leaving the pool waits for its tasks, so none writes to the file after a failure has closed it.
         with ThreadPoolExecutor(min(thread_count(), MOST_THREADS)) as pool:
-            written.compute(scheduler="threads", pool=pool)
+            # Given the scheduler's name, Dask would import distributed.
+            written.compute(scheduler=dask.threaded.get, pool=pool)
         next(bar, None)
         return by_rank
 
@@ -156,7 +159,10 @@ class _Slab:
         for held, values in self.tiles:
             columns = held.searchsorted(ranks).clip(max=len(held) - 1)
             if len(found := np.flatnonzero(held[columns] == ranks)):
-                block[_as_slice(found)] = values.T[_as_slice(columns[found])]
+                into, columns = _as_slice(found), _as_slice(columns[found])
+                for start in range(0, len(values), SNAPSHOTS_AT_ONCE):
+                    some = slice(start, start + SNAPSHOTS_AT_ONCE)
+                    block[into, some] = values[some, columns].T
         return block
 
 

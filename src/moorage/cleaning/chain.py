@@ -132,5 +132,5 @@ def _weights(first: np.float32, second: np.float32) -> tuple:
 
 @compiled
 def _student(error: np.float32, variance: np.float32) -> np.float32:
-    share = variance / (variance + error * error)
-    return STUDENT_PEAK * share * share / np.sqrt(variance) + TINY
+    inverse = ONE / (variance + error * error)
+    return STUDENT_PEAK * (variance * inverse) * (np.sqrt(variance) * inverse) + TINY

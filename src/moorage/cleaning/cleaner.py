@@ -125,6 +125,7 @@ class Cleaner:
             if (false.any() or self.placeholder != NO_PLACEHOLDER) and fit.is_accurate():
                 fit.acquit(values, np.asarray(false.any(axis=1)))
                 return Repair.of(fit)
+            del fit  # on a long record, two fits at once would set the peak of memory
         if self.filler and np.isnan(values.sum()):
             return Repair.of(fit_block(values, self.filler))
         return Repair.untouched(values)

@@ -106,7 +106,8 @@ def _mark(
     for i in doubted:
         t = 0
         while t < snapshots:
-            if not (trust[i, t] < SUSPECT and values[i, t] == values[i, t]):
+            # One test and not two, since scattered gaps would make the first of them unpredictable.
+            if trust[i, t] + (values[i, t] != values[i, t]) >= SUSPECT:
                 t += 1
                 continue
             # An episode runs across gaps, up to the next trusted value.

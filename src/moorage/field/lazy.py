@@ -15,7 +15,7 @@ from moorage.errors import InputError
 from moorage.field.fills import without_fills
 from moorage.field.units import in_scale_of, same_units, stated_units, typical_value
 
-CHUNK_BYTES = 2**25
+CHUNK_BYTES = 2**24  # the allocator reuses pieces of this size, whereas larger ones are paged in afresh
 
 
 Window = dict[Hashable, slice]
