@@ -110,7 +110,13 @@ def test_a_skewed_field_gets_a_logarithm_and_its_peaks_are_covered():
 def test_where_values_pile_up_is_a_bound(ends):
     field = (50 * anomalies_of(living_ocean(240)) + 40).clip(*ends).rename("x").assign_attrs(units="")
     design = moorage.fit(field[:192], 6)
-    out = design.reconstruct(design.sample(field[192:]), members=2)
+    out = design.reconstruct(design.sample(field[192:]), members=40, indices={"all": (-90, 90, 0, 359)})
+    means = out[["x", "x_members"]].weighted(out["cell_area"]).mean(["lat", "lon"])
+    np.testing.assert_allclose(out["all"], means["x"], atol=1e-3)
+    for members, std in ((out["x_members"], out["x_std"]), (means["x_members"], out["all_std"])):
+        assert float(np.sqrt(members.var("member", ddof=1).mean() / (std**2).mean())) == pytest.approx(
+            1, abs=0.05
+        )
     for name in ("x", "x_lower", "x_upper", "x_members"):
         assert np.float32(ends[0]) <= out[name].min()
         assert out[name].max() <= (ends[1] or np.inf)

@@ -222,6 +222,15 @@ def test_nonsense_is_refused_with_its_cause(design, readings, change, cause):
         design.reconstruct(readings.copy(data=change(readings.values)))
 
 
+def test_a_stretch_of_nonsense_is_set_aside_however_well_it_agrees_with_itself(design, readings):
+    usual = design.reconstruct(readings * np.nan)["sst"]
+    out = design.reconstruct(readings + 9.0 * (abs(MONTH - 70) < 2)[:, None])
+    assert out["flagged"][69:72].all()
+    assert error(out.isel(time=slice(69, 72)), TEST[69:72]) < float(
+        np.sqrt(((usual - TEST)[69:72] ** 2).mean())
+    )
+
+
 def test_verify_covers_withheld_moorings_and_matches_really_withholding_one(design, readings):
     read = moored(readings, 0.3)
     assert 0.92 < moorage.verify(design, read)["coverage"].mean() < 0.98

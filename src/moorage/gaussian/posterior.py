@@ -19,7 +19,9 @@ INTERVAL_STDS = 1.96  # 95% of a Gaussian
 LEAST_STD = 5e-4  # in units of scale; single precision cannot promise less
 DOUBT_STDS = 2.5  # a reading that may be a true extreme lies within this many of the map
 KEPT_VALUES = 2**26  # of error maps, which later snapshots may share
-SKEWED_INDEX_MEMBERS = 200  # an index of a transformed field has no closed form
+INDEX_MEMBERS = 100  # an index of a transformed or bounded field has no closed form
+BOUNDED_SHARE = 0.1  # of an index's weight, that may be near a bound before that matters
+INDEX_VALUES = 2**23  # of its maps that are made at a time
 
 
 def condition(array: Array, observations: Observations, memory: Memory = "both") -> Posterior:
@@ -42,7 +44,11 @@ class Posterior:
 
     def fields(self, span: slice) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation."""
-        return self.prior.transform.moments(*self.gaussian(span), self.prior.modes.layer)
+        return self._moments(*self.gaussian(span))
+
+    def _moments(self, mean: np.ndarray, std: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        transform, layer = self.prior.transform, self.prior.modes.layer
+        return transform.moments(mean, transform.within_bounds(mean, std, layer), layer)
 
     def maps(self, span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Those, and the lower and upper ends of the 95% interval."""
@@ -50,7 +56,7 @@ class Posterior:
         mean, std = self.gaussian(span)
         reach = np.float32(INTERVAL_STDS) * std
         lower, upper = transform.inverse(mean - reach, layer), transform.inverse(mean + reach, layer)
-        return *transform.moments(mean, std, layer), lower, upper
+        return *self._moments(mean, std), lower, upper
 
     def gaussian(self, span: slice) -> tuple[np.ndarray, np.ndarray]:
         """The mean and standard deviation of the model's own variable, before any transform is undone."""
@@ -84,8 +90,8 @@ class Posterior:
     def index(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A weighted sum of cells, and its standard deviation, which counts the covariance between them."""
         prior, modes, season = self.prior, self.prior.modes, self.system.season
-        if not prior.transform.is_linear:
-            return self._skewed_index(weights)
+        if not self._is_gaussian(weights):
+            return self._sampled_index(weights)
         scaled = weights * modes.scale
         slopes, residual = self.state.regress_sum(WeightedSum(prior, scaled))
         usual = weights @ modes.offset + self.scores @ (scaled.astype(np.float32) @ modes.loadings)
@@ -145,8 +151,20 @@ class Posterior:
                 doubts[snapshot][sensor] = cross * np.sign(miss) * np.sqrt(lacking) / variance
         return dict(doubts)
 
-    def _skewed_index(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        members = self.members(SKEWED_INDEX_MEMBERS)
+    def _is_gaussian(self, weights: np.ndarray) -> bool:
+        """Whether a sum is of cells that are not transformed, and of which few ever come near a bound."""
+        modes, transform, rows = self.prior.modes, self.prior.transform, np.flatnonzero(weights)
+        layer, mean, sizes = modes.layer[rows], modes.offset[rows], np.abs(weights[rows])
+        if transform.logged[layer].any() or not transform.is_bounded:
+            return not transform.logged[layer].any()
+        reach = INTERVAL_STDS * modes.scale[rows] * np.linalg.norm(modes.loadings[rows], axis=1)
+        near = (mean - reach < transform.lower[layer]) | (mean + reach > transform.upper[layer])
+        return bool(sizes @ near <= BOUNDED_SHARE * sizes.sum())
+
+    def _sampled_index(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        members = self.members(INDEX_MEMBERS)
         rows = np.flatnonzero(weights)
-        sums = [members.member(number, rows) @ weights[rows] for number in range(SKEWED_INDEX_MEMBERS)]
-        return self.fields(slice(None))[0] @ weights, np.std(sums, axis=0)
+        sums = [members.member(number, rows) @ weights[rows] for number in range(INDEX_MEMBERS)]
+        step = max(1, INDEX_VALUES // len(weights))
+        means = [self.fields(slice(at, at + step))[0] @ weights for at in range(0, len(self.which), step)]
+        return np.concatenate(means), np.std(sums, axis=0, ddof=1)

@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 LEAST_LOGGED = 0.5  # of the shift: a false negative value must still have a logarithm
+
+# The standard deviation of a standard Gaussian that is cut off this far below its mean.
+_MARGINS, _DRAWS = (
+    np.linspace(-2.5, 3, 23),
+    np.array([NormalDist().inv_cdf(p) for p in np.arange(0.5, 2000) / 2000]),
+)
+_CENSORED_STDS = np.maximum(_DRAWS, -_MARGINS[:, None]).std(axis=1) / _DRAWS.std()
+_CENSORED_STDS[-1] = 1
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,17 @@ class Transform:
             if np.isfinite(bound).any():
                 limit(gaussian, bound[layer].astype(gaussian.dtype), out=gaussian)
         return gaussian
+
+    def within_bounds(self, mean: np.ndarray, std: np.ndarray, layer: np.ndarray) -> np.ndarray:
+        """`std` (snapshots, cells), cut in place to that of samples which keep to the bounds."""
+        for sign, bounds in ((1, self.lower), (-1, self.upper)):
+            bound = np.where(self.logged, -sign * np.inf, bounds)[layer].astype(mean.dtype)
+            if np.isfinite(bound).any():
+                nearest = mean.min(axis=0) if sign > 0 else mean.max(axis=0)
+                near = np.flatnonzero(sign * (nearest - bound) < _MARGINS[-1] * std.max(axis=0))
+                margin = sign * (mean[:, near] - bound[near]) / std[:, near]
+                std[:, near] *= np.interp(margin, _MARGINS, _CENSORED_STDS)
+        return std
 
     def moments(self, mean: np.ndarray, std: np.ndarray, layer: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The variable's mean and standard deviation, from the Gaussian ones. `mean` may be overwritten."""

@@ -12,6 +12,8 @@ from moorage.gaussian.observations import alike
 
 DOUBTFUL = 4.5  # standard deviations from what the others predict
 IMPOSSIBLE = 12.0  # standard deviations from the climatology: many such readings cannot outvote the rest
+FAR = 6.0  # likewise: most of a snapshot cannot be this far out, however well its readings agree
+FEWEST_VOTES = 3
 ORDINARY = 3.0  # likewise: what a reading must be, to be believed among impossible ones
 LEAST_SURPRISE = 0.05  # in units of scale: a smaller difference is never a fault
 
@@ -34,6 +36,11 @@ class Residuals:
         return self.miss / self.std
 
 
+def mostly(holds: np.ndarray, readings: np.ndarray | int) -> np.ndarray:
+    """Whether it holds for most of a snapshot's readings, and they are enough to say."""
+    return (2 * holds.sum(axis=-1) > readings) & (readings >= FEWEST_VOTES)
+
+
 def precision_of(covariance: np.ndarray) -> np.ndarray:
     whiten = np.linalg.inv(cholesky(covariance))
     return whiten.T @ whiten
@@ -54,7 +61,8 @@ def leave_one_out(
         variance = 1 / precision.diagonal()
         misses = values @ precision * variance
         miss[group[:, None], live], std[group[:, None], live] = misses, np.sqrt(variance)
-        for row in np.flatnonzero((misses**2 > DOUBTFUL**2 * variance).any(axis=1)):
+        suspect = (misses**2 > DOUBTFUL**2 * variance).any(axis=1)
+        for row in np.flatnonzero(suspect | mostly(values**2 > FAR**2 * among.diagonal(), len(live))):
             found = _set_aside(among, precision, values[row])
             for whole, part in zip((miss, std, doubtful, impossible), found, strict=True):
                 whole[group[row], live] = part
@@ -76,7 +84,7 @@ def _set_aside(among: np.ndarray, precision: np.ndarray, values: np.ndarray) -> 
     while (wild := (size > IMPOSSIBLE) & (surprises() > DOUBTFUL)).any():
         for reading in np.flatnonzero(wild).tolist():
             remove(reading)
-    if kept.sum() < len(kept) / 2:
+    if mostly(~kept | (size > FAR), len(kept)):
         for reading in np.flatnonzero(kept & (size > ORDINARY)).tolist():
             remove(reading)
     impossible = ~kept

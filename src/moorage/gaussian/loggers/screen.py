@@ -11,7 +11,7 @@ from math import lgamma, log, pi
 import numpy as np
 
 from moorage.gaussian.kalman import Memory
-from moorage.gaussian.loggers.residuals import Residuals, decorrelation
+from moorage.gaussian.loggers.residuals import Residuals, decorrelation, mostly
 
 FREEDOM = 5.0  # degrees of freedom of a true residual
 FAULT_RANGE = 40.0  # standard deviations over which a false value may fall
@@ -28,7 +28,8 @@ def weigh_doubts(
     """The readings to set aside, and the doubtful ones that may be true, set aside or not."""
     doubtful, surprise = residuals.doubtful, residuals.surprise
     aside, maybe = doubtful.copy(), np.zeros_like(doubtful)
-    rate = _fault_rate(doubtful, ~np.isnan(surprise), memory)
+    present = ~np.isnan(surprise)
+    rate = _fault_rate(doubtful, present, memory)
     for sensor in np.flatnonzero(doubtful.any(axis=0)):
         read = np.flatnonzero(~np.isnan(surprise[:, sensor]))
         series, suspect = surprise[read, sensor], doubtful[read, sensor]
@@ -43,7 +44,7 @@ def weigh_doubts(
             possible = ~residuals.impossible[read[run], sensor]
             aside[read[run], sensor] = ~((odds > BELIEVED) & possible & (length < longest))
             maybe[read[run], sensor] = odds > UNTHINKABLE
-    return aside, maybe
+    return aside, maybe & ~mostly(residuals.impossible, present.sum(axis=1))[:, None]
 
 
 def _fault_rate(doubtful: np.ndarray, present: np.ndarray, memory: Memory) -> np.ndarray:

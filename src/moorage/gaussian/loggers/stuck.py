@@ -26,5 +26,5 @@ def stuck_readings(
         chance = ((before + LEAST_REPEATS * FIRST_STEPS) / (starts + FIRST_STEPS)).clip(LEAST_REPEATS)
         needed = np.ceil(np.log(STUCK_CHANCE) / np.log(chance)).astype(int)
         for run in np.flatnonzero(stops - starts >= needed):
-            stuck[read[starts[run] + (needed[run] if causal else 1) : stops[run] + 1], reading] = True
+            stuck[read[starts[run] + needed[run] * causal : stops[run] + 1], reading] = True
     return stuck
