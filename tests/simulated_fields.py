@@ -48,7 +48,7 @@ def living_ocean(count=480, step="MS", trend=0.0, memory=0.7, seasonal=0.0, dail
     anomalies = white.values.copy()
     for at in range(1, count):
         anomalies[at] = memory * anomalies[at - 1] + np.sqrt(1 - memory**2) * anomalies[at]
-    year = np.cos(2 * np.pi * times.dayofyear.to_numpy() / 365)[:, None, None]
+    year = np.cos(2 * np.pi * times.day_of_year.to_numpy() / 365)[:, None, None]
     day = np.cos(2 * np.pi * (times.hour.to_numpy() - 14) / 24)[:, None, None]
     warming = trend * np.linspace(0, 1, count)[:, None, None]
     noise = 0.02 * np.random.default_rng(seed + 1).standard_normal(anomalies.shape)

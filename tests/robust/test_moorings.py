@@ -215,6 +215,7 @@ def test_swapped_columns_are_put_back(design, readings):
         (lambda values: 35 + values / 100, "salinity"),
         (lambda values: 10 * values, "tenths"),
         (lambda values: np.roll(values, 1, axis=1), "shifted"),
+        (lambda values: np.roll(values, 6, axis=0), "dates"),
     ],
 )
 def test_nonsense_is_refused_with_its_cause(design, readings, change, cause):

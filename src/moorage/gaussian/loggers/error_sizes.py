@@ -78,11 +78,17 @@ class Sample:
 
 
 def estimate_errors(
-    array: Array, signal: np.ndarray, lagged: np.ndarray, sample: Sample, usual: np.ndarray
+    array: Array,
+    signal: np.ndarray,
+    lagged: np.ndarray,
+    sample: Sample,
+    usual: np.ndarray,
+    cycle_size: float = 0.0,
 ) -> ReadingErrors:
     """`signal` and `lagged` are the covariances of perfect readings, within a snapshot and a step apart.
 
-    `usual` is each reading's error in the prior; 0 for one whose error is stated.
+    `usual` is each reading's error in the prior; 0 for one whose error is stated. `cycle_size` is
+    the size of a yearly cycle that was found in the offsets.
     """
     known = np.diag(sample.noise)
     signal = signal + known
@@ -108,8 +114,14 @@ def estimate_errors(
     varying = _own_sizes(
         sources[-1] if overlap.count > levels.count / 2 else levels, shape * size**2, usual > 0
     )
+    # Along a coast, much of the offset is common to all.
+    coastal = cycle_size * (usual > 0)
+    offset_root = np.column_stack(
+        [np.diag(np.maximum(OFFSET_SHARE * size * usual, coastal / 2)), coastal / 2]
+    )
     offset, uncertain = infer_offsets(
-        [source.long_mean(varying) for source in sources], np.diag(OFFSET_SHARE * size * usual)
+        [source.long_mean(varying) for source in sources],
+        offset_root,
     )
     covariance = varying + uncertain
     total = covariance.trace()

@@ -23,10 +23,12 @@ from moorage.gaussian.loggers.health import Fault, Series, find_faults
 from moorage.gaussian.loggers.nonsense import refuse_nonsense, refuse_shifted_columns
 from moorage.gaussian.loggers.offsets import seasonal_offsets, yearly_terms
 from moorage.gaussian.loggers.residuals import (
+    FAR,
     LEAST_SURPRISE,
     Residuals,
     decorrelation,
     leave_one_out,
+    mostly,
     precision_of,
     residual_memory,
 )
@@ -73,6 +75,9 @@ class Loggers:
         self.slope = array.scale * prior.transform.slope(np.where(np.isnan(gaussian), mean, gaussian), layer)
         noise = (np.nan_to_num(known.stated) ** 2 + known.added**2) / self.slope**2
         self.series = Series((gaussian - mean) / array.scale, noise, clock.steps, mean, array.scale)
+        # A record of some weeks cannot say what another season may bring.
+        trained = prior.modes.clock
+        self.knows_year = not (trained.dated and np.ptp(trained.years) < 1)
         self.season = prior.cycle.season(clock)
         self.usual = usual_error(prior, array.probes) * np.isnan(known.stated)
         self.usual_covariance = error_correlation(array.probes) * np.outer(self.usual, self.usual)
@@ -112,7 +117,7 @@ class Loggers:
         )
         usual, std = transform.moments(self.series.usual.copy(), (spread * array.scale)[None], layer)
         refuse_shifted_columns(self.series, self.signal + self.usual_covariance, names)
-        refuse_nonsense(self.values, usual, std.mean(axis=0), names)
+        refuse_nonsense(self.values, usual, std.mean(axis=0), names, self.knows_year)
 
     def stuck(self, causal: bool) -> np.ndarray:
         array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
@@ -123,7 +128,9 @@ class Loggers:
 
     def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> Residuals:
         covariance = self.array.covariance + self.misfit + errors
-        return leave_one_out(covariance, self.season[rows], series.anomalies, series.noise)
+        return leave_one_out(
+            covariance, self.season[rows], series.anomalies, series.noise, FAR if self.knows_year else np.inf
+        )
 
     def learn(self, series: Series) -> tuple[list[Fault], ReadingErrors]:
         """From an even sample of the record's snapshots."""
@@ -150,6 +157,13 @@ class Loggers:
         """Each logger is judged as if it were as good as the rest, whose errors a fault may have inflated."""
         size = self._size(errors)
         sound = self.usual_covariance * min(size, np.sqrt(size))
+        if size > 1:
+            found = leave_one_out(
+                (self.signal + sound)[None], np.zeros(len(series.steps), int), series.anomalies, series.noise
+            )
+            large = (np.abs(found.surprise) > 1).sum(axis=0) > np.isfinite(found.miss).sum(axis=0) / 2
+            if mostly(large, np.isfinite(found.miss).any(axis=0).sum()):  # then the rest really are that poor
+                sound = self.usual_covariance * size
         lasting = np.diag(OFFSET_SHARE**2 * sound.diagonal())
         covariance, lagged = self.signal + sound + lasting, self.lagged + errors.memory * sound + lasting
         return find_faults(series, covariance, lagged, self.array.history, self.array.probes.layer)
@@ -172,8 +186,10 @@ class Loggers:
         seasonal, uncertain = seasonal_offsets(anomalies, years[rows], noisy, errors.covariance, repeats)
         if np.square(seasonal).sum() / 2 < LEAST_SEASONAL * errors.covariance.trace():
             return errors
+        series = replace(series, anomalies=series.anomalies - yearly_terms(years) @ seasonal)
+        # A mooring whose seasons are its own is as likely to have a mean of its own.
         errors = self._errors(
-            replace(series, anomalies=series.anomalies - yearly_terms(years) @ seasonal), rows, assumed
+            series, rows, assumed, np.sqrt(np.square(seasonal[:, seasonal.any(axis=0)]).mean())
         )
         return replace(errors, covariance=errors.covariance + uncertain, seasonal=seasonal)
 
@@ -191,7 +207,9 @@ class Loggers:
         """The typical error variance, as a multiple of the usual one."""
         return float(np.median(errors.covariance.diagonal() / self.usual_covariance.diagonal().clip(1e-30)))
 
-    def _errors(self, series: Series, rows: np.ndarray, assumed: np.ndarray) -> ReadingErrors:
+    def _errors(
+        self, series: Series, rows: np.ndarray, assumed: np.ndarray, cycle_size: float = 0.0
+    ) -> ReadingErrors:
         """Readings that are doubtful under the `assumed` errors take no part."""
         if not self.usual.any():
             return ReadingErrors.none(len(self.array))
@@ -210,4 +228,4 @@ class Loggers:
             noise=(series.noise[rows] * present).sum(axis=0) / present.sum(axis=0).clip(1),
             stride=float(np.median(np.diff(series.steps[rows]))) if len(rows) > 1 else 1.0,
         )
-        return estimate_errors(self.array, self.signal, self.lagged, sample, self.usual)
+        return estimate_errors(self.array, self.signal, self.lagged, sample, self.usual, cycle_size)

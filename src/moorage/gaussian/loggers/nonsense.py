@@ -6,7 +6,7 @@ import numpy as np
 
 from moorage.errors import InputError
 from moorage.gaussian.loggers.health import Series
-from moorage.gaussian.loggers.residuals import leave_one_out
+from moorage.gaussian.loggers.residuals import leave_one_out, mostly
 
 FAR = 4.0  # standard deviations from the climatology, for half of a sensor's readings
 ABSURD = 12.0  # the same, where there are too few readings to rule out a true extreme
@@ -14,12 +14,19 @@ FEWEST_SENSORS, FEWEST_SNAPSHOTS = 3, 12  # either is enough to rule one out
 NEAR = 2.0  # the same, for readings that an explanation has put right
 MOVED_GAIN = 3.0  # by which a column's squared misfit must fall at another sensor
 SHIFTED_SNAPSHOTS, SHIFTED_MISFIT, SHIFTED_GAIN = 12, 0.75, 0.7  # sound readings have a misfit of 0.53
+MANY_SENSORS, SHUFFLED_RANK = 20, 0.3  # the share of the other sensors that a column fits better
+SEASON_EVIDENCE = 50.0  # the squared size of a sensor's seasonal cycle, summed over its readings
 SURVEYED_SNAPSHOTS = 200
 PRACTICAL_SALINITY = (28.0, 41.0)
 
 
-def refuse_nonsense(values: np.ndarray, usual: np.ndarray, std: np.ndarray, names: list[str]) -> None:
-    """`values` and their climatology `usual` are (snapshots, readings); `std` is the anomalies'."""
+def refuse_nonsense(
+    values: np.ndarray, usual: np.ndarray, std: np.ndarray, names: list[str], sure: bool = True
+) -> None:
+    """`values` and their climatology `usual` are (snapshots, readings); `std` is the anomalies'.
+
+    If that climatology is not `sure`, readings far from it are refused only when a cause explains them.
+    """
     rows = np.flatnonzero(~np.isnan(values).all(axis=1))
     rows = rows[:: len(rows) // SURVEYED_SNAPSHOTS + 1]
     read = ~np.isnan(values[rows]).all(axis=0)
@@ -33,8 +40,12 @@ def refuse_nonsense(values: np.ndarray, usual: np.ndarray, std: np.ndarray, name
         beyond = (np.abs(tried - usual) > limit * std).sum(axis=0)
         return float(np.mean(2 * beyond > np.count_nonzero(~np.isnan(values), axis=0)))
 
-    if len(names) >= FEWEST_SENSORS and share_beyond(1, values) > 0.5:
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    one_value = counts.max() > counts.sum() / 3
+    if sure and not one_value and len(names) >= FEWEST_SENSORS and share_beyond(1, values) > 0.5:
         _refuse_moved_columns(values, usual, std, names)
+    if sure:
+        _refuse_reversed_seasons(values, usual, std)
     enough = len(names) >= FEWEST_SENSORS or len(values) >= FEWEST_SNAPSHOTS
     if share_beyond(FAR if enough else ABSURD, values) <= 0.5:
         return
@@ -49,13 +60,14 @@ def refuse_nonsense(values: np.ndarray, usual: np.ndarray, std: np.ndarray, name
         "they look like shares of 1, not percentages": values * 100,
     }
     causes = [cause for cause, tried in explanations.items() if share_beyond(NEAR, tried) < 0.5]
-    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    if counts.max() > counts.sum() / 3:
+    if one_value:
         causes = [
             f"many are {levels[counts.argmax()]:g}, which looks like a fill value or zeros: leave gaps empty"
         ]
-    if PRACTICAL_SALINITY[0] < low and high < PRACTICAL_SALINITY[1]:
+    if sure and PRACTICAL_SALINITY[0] < low and high < PRACTICAL_SALINITY[1]:
         causes.append("they look like salinity: choose the right variable")
+    if not (causes or sure):
+        return
     cause = causes[0] if causes else "check their variable, their units and the order of their columns"
     raise InputError(
         f"most readings (about {typical:.4g}) are far from anything that the design learnt at those sensors "
@@ -89,6 +101,17 @@ def refuse_shifted_columns(series: Series, covariance: np.ndarray, names: list[s
                 )
 
 
+def _refuse_reversed_seasons(values: np.ndarray, usual: np.ndarray, std: np.ndarray) -> None:
+    usual = np.where(np.isnan(values), np.nan, usual)
+    read, cycle = (np.nan_to_num(part - np.nanmean(part, axis=0)) / std for part in (values, usual))
+    strength = np.square(cycle).sum(axis=0)
+    plain = strength > SEASON_EVIDENCE
+    if mostly(((read * cycle).sum(axis=0) < -strength / 2) & plain, plain.sum()):
+        raise InputError(
+            "the readings' seasons are the reverse of the field's; check their dates and their sign"
+        )
+
+
 def _refuse_moved_columns(values: np.ndarray, usual: np.ndarray, std: np.ndarray, names: list[str]) -> None:
     present, values = (~np.isnan(values)).astype(float), np.nan_to_num(values)
     squares = (values**2).sum(axis=0)[:, None] - 2 * values.T @ usual + present.T @ usual**2
@@ -97,7 +120,10 @@ def _refuse_moved_columns(values: np.ndarray, usual: np.ndarray, std: np.ndarray
     least = misfit.min(axis=1)
     moved = np.flatnonzero((misfit.diagonal() > MOVED_GAIN * least) & (least < 1 + NEAR**2))
     # Two columns that changed places are mended later. Columns that all resemble one sensor have not moved.
-    if len(moved) > max(len(names) / 2, 2) and len(set(home[moved])) > len(moved) * 2 / 3:
+    distinct = len(moved) > max(len(names) / 2, 2) and len(set(home[moved])) > len(moved) * 2 / 3
+    # In a large array neighbours are alike, but a column should still fit its own sensor better than most.
+    rank = np.median((misfit < misfit.diagonal()[:, None]).mean(axis=1))
+    if distinct or (len(names) >= MANY_SENSORS and rank > SHUFFLED_RANK and len(moved) > len(names) / 4):
         worst = moved[(misfit.diagonal() / least)[moved].argmax()]
         raise InputError(
             f"the columns seem shifted or out of order: {len(moved)} of the {len(names)} fit another sensor "

@@ -47,7 +47,7 @@ def precision_of(covariance: np.ndarray) -> np.ndarray:
 
 
 def leave_one_out(
-    covariance: np.ndarray, season: np.ndarray, anomalies: np.ndarray, noise: np.ndarray
+    covariance: np.ndarray, season: np.ndarray, anomalies: np.ndarray, noise: np.ndarray, far: float = FAR
 ) -> Residuals:
     """`covariance` (seasons, readings, readings) includes the errors, but for `noise`."""
     miss, std = np.full((2, *anomalies.shape), np.nan)
@@ -62,14 +62,16 @@ def leave_one_out(
         misses = values @ precision * variance
         miss[group[:, None], live], std[group[:, None], live] = misses, np.sqrt(variance)
         suspect = (misses**2 > DOUBTFUL**2 * variance).any(axis=1)
-        for row in np.flatnonzero(suspect | mostly(values**2 > FAR**2 * among.diagonal(), len(live))):
-            found = _set_aside(among, precision, values[row])
+        for row in np.flatnonzero(suspect | mostly(values**2 > far**2 * among.diagonal(), len(live))):
+            found = _set_aside(among, precision, values[row], far)
             for whole, part in zip((miss, std, doubtful, impossible), found, strict=True):
                 whole[group[row], live] = part
     return Residuals(miss, std, doubtful, impossible)
 
 
-def _set_aside(among: np.ndarray, precision: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
+def _set_aside(
+    among: np.ndarray, precision: np.ndarray, values: np.ndarray, far: float
+) -> tuple[np.ndarray, ...]:
     """Take the worst readings out of one snapshot until the rest agree."""
     precision, kept = precision.copy(), np.ones(len(values), bool)
 
@@ -84,7 +86,7 @@ def _set_aside(among: np.ndarray, precision: np.ndarray, values: np.ndarray) -> 
     while (wild := (size > IMPOSSIBLE) & (surprises() > DOUBTFUL)).any():
         for reading in np.flatnonzero(wild).tolist():
             remove(reading)
-    if mostly(~kept | (size > FAR), len(kept)):
+    if mostly(~kept | (size > far), len(kept)):
         for reading in np.flatnonzero(kept & (size > ORDINARY)).tolist():
             remove(reading)
     impossible = ~kept
