@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import moorage
 from moorage.cli import build_parser, options
 from moorage.cli.manners import join_numbers
+from moorage.cli.options import LOAD_VALUES
 
 COMMANDS = ["fit", "replan", "sample", "reconstruct", "evaluate", "init"]
 
@@ -48,7 +49,7 @@ def test_options_become_the_librarys_keywords():
         "--target -5 5 -170 -120 --instrument-noise t=0.1,s=0.02 --outage 0 --option a=1e-4 --option b=True "
         "--option c=Greedy --option d=.5"
     )
-    selection = {"var": ["t", "s"], "depth": [0, 100], "time": ("1990", None), "load_values": 2**26}
+    selection = {"var": ["t", "s"], "depth": [0, 100], "time": ("1990", None), "load_values": LOAD_VALUES}
     assert options.selection_of(args) == selection
     assert dict(args.option) == {"a": 1e-4, "b": True, "c": "Greedy", "d": 0.5}
     assert options.constraints_of(args) == {

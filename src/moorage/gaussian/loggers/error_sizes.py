@@ -27,7 +27,7 @@ LIVELINESS, LIVELINESS_SPREAD = np.geomspace(0.3, 10, 22), 0.25
 EVENT_SPREAD = 1.2  # more of it for one snapshot, which may be of an event; less as they add up
 # The model is not exact, so a long record is worth no more than this many independent snapshots.
 MOST_EVIDENCE = 24.0
-SLOW_SHARE = 0.1  # of the anomalies' variance, that even a long mean of them keeps
+SLOW_SHARE = 0.15  # of the anomalies' variance, that even a long mean of them keeps
 MODEL_MISFIT = 0.3  # how far one reading's residual variance may be from the model's, as a share of it
 SIZE_SCATTER = 0.8  # how far its error variance may be from the array's, likewise
 NEGLIGIBLE, SURVEYED_CELLS = 1e-5, 256  # a share of the variance, and where it is looked for
@@ -114,11 +114,7 @@ def estimate_errors(
     varying = _own_sizes(
         sources[-1] if overlap.count > levels.count / 2 else levels, shape * size**2, usual > 0
     )
-    # Along a coast, much of the offset is common to all.
-    coastal = cycle_size * (usual > 0)
-    offset_root = np.column_stack(
-        [np.diag(np.maximum(OFFSET_SHARE * size * usual, coastal / 2)), coastal / 2]
-    )
+    offset_root = np.diag(np.maximum(OFFSET_SHARE * size * usual, cycle_size / 2 * (usual > 0)))
     offset, uncertain = infer_offsets(
         [source.long_mean(varying) for source in sources],
         offset_root,
