@@ -37,7 +37,7 @@ def tao(study, summary, parts):
         yield {
             "analysis": dataset.title,
             "moorings": f"{own.placed:.0f}",
-            "RMSE, °C": f"**{figure(own.rmse)}**",
+            "RMSE, °C": figure(own.rmse),
             "promised": figure(own.promised),
             "coverage": percent(own.coverage),
             "Niño-3.4 coverage": percent(parts.loc[name, "robust", "clean"].coverage),
@@ -56,12 +56,12 @@ def scoreboard(study, summary, parts):
             coverage = f"{100 * levels.min():.0f}–{percent(levels.max())}"
         yield {
             "field": dataset.title,
-            "RMSE": f"**{figure(own.rmse)}**",
+            "RMSE": figure(own.rmse),
             "promised": figure(own.promised),
             "coverage": coverage,
             "PySensors' best": figure(peer.rmse),
             "climatology": without_sensors(own),
-            "RMSE, 20% faults": f"**{figure(faulty.rmse)}**",
+            "RMSE, 20% faults": figure(faulty.rmse),
             "coverage, 20% faults": percent(faulty.coverage),
             "PySensors, 20% faults": figure(faulty_peer.rmse),
         }

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import moorage
 from moorage.cli import build_parser, options
 from moorage.cli.manners import join_numbers
-from moorage.cli.options import LOAD_VALUES
+from moorage.field.matrix import LOAD_VALUES
 
 COMMANDS = ["fit", "replan", "sample", "reconstruct", "evaluate", "init"]
 

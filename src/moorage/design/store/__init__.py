@@ -65,10 +65,12 @@ def load(path: str | os.PathLike[str], method: Any = None) -> Design:
     Nothing that the file names is imported or run, and a damaged file is refused.
 
     Args:
-        path: A `design.nc`.
+        path: A `design.nc`, or the plan's folder that holds it.
         method: The `.py` file of your own method, if the design is by one that is neither installed
             nor imported already.
     """
+    if os.path.isdir(path):
+        path = os.path.join(path, "design.nc")
     if not os.path.isfile(path):
         raise FileNotFoundError(f"no design file at {path}; `moorage fit` writes one as design.nc")
     if method is not None:
