@@ -7,11 +7,13 @@ cells, plus noise. It is run once.
 """
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 from tables import write_table
@@ -47,10 +49,18 @@ COMMANDS = {
 }
 
 
+def compile_package():
+    """As pip does when it installs. A checkout may have no bytecode, though every peer has."""
+    compileall.compile_dir(find_spec("moorage").submodule_search_locations[0], quiet=1)
+
+
 def measure(command, folder, cpu):
-    """Seconds, and peak resident megabytes."""
+    """Seconds, and peak resident megabytes, with every core and the BLAS's own choice of kernels."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("OMP_", "OPENBLAS_"))}
     start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command, cwd=folder, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"failed: {' '.join(map(str, command))}")
@@ -77,6 +87,7 @@ def main():
     parser.add_argument("--cpu", action="store_true", help="count processor time, for a busy machine")
     parser.add_argument("--only", default="", help="stop after this command, and write no table")
     args = parser.parse_args()
+    compile_package()
     names = list(COMMANDS)
     if args.only:
         names = names[: 1 + [words.split()[0] for words in COMMANDS.values()].index(args.only)]

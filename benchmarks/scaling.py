@@ -1,20 +1,23 @@
 """Time and peak memory of `moorage fit`, with its report, against the size of a simulated field.
 
-    python benchmarks/scaling.py [CELLSxSNAPSHOTS ...] [--fault uniform] [--cpu]
+    python benchmarks/scaling.py [CELLSxSNAPSHOTS ...] [--fault uniform] [--repeats 2] [--cpu]
 
-Each step is a process of its own, timed with its start-up. A field needs three times its size under TMPDIR,
-and PySensors needs twice its size in memory.
+Each step is a process of its own, timed with its start-up. The table has its best time and its worst peak. A
+field needs twice its size under TMPDIR, and PySensors needs three times its size in memory. The default sizes
+take about four minutes on two cores.
 """
 
 import argparse
+import os
 import sys
 import tempfile
 from pathlib import Path
 
-from command_line import measure
+from command_line import compile_package, measure
 from tables import write_table
 
-SIZES = ["100000x1000", "1000x60000"]
+SIZES = ["100000x1000", "1000000x1000", "10000x15000", "1000x60000"]
+WARM_UP = "1000x1000"
 SOURCES = 40
 STEPS = {
     "start": "import moorage.data.open, xarray",
@@ -68,13 +71,19 @@ def simulate(size, fault):
     write_zarr(corrupt(simulated(*map(int, size.split("x"))), fault, 0.2), "train.zarr")
 
 
-def row(size, fault, cpu):
+def row(size, fault, repeats, cpu):
     cells, snapshots = map(int, size.split("x"))
     with tempfile.TemporaryDirectory() as folder:
         # In a process of its own, since a child starts with its parent's peak memory.
         measure([sys.executable, Path(__file__).absolute(), "simulate", size, fault], folder, cpu)
-        fit = measure([Path(sys.executable).with_name("moorage"), "fit", "train.zarr"], folder, cpu)
-        start, read, peer = (measure([sys.executable, "-c", code], folder, cpu) for code in STEPS.values())
+        os.sync()  # or the first step would share the machine with the writing of the field
+        commands = [[Path(sys.executable).with_name("moorage"), "fit", "train.zarr", "--force"]]
+        commands += [[sys.executable, "-c", code] for code in STEPS.values()]
+        runs = [[measure(command, folder, cpu) for command in commands] for _ in range(repeats)]
+    fit, start, read, peer = (
+        (min(seconds for seconds, _ in results), max(peak for _, peak in results))
+        for results in zip(*runs, strict=True)
+    )
     megabytes = 4 * cells * snapshots / 2**20
     return [
         f"{cells:,} × {snapshots:,}",
@@ -90,8 +99,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sizes", nargs="*", default=SIZES)
     parser.add_argument("--fault", default="zero", help="on a fifth of the values")
+    parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     args = parser.parse_args()
+    compile_package()
+    row(WARM_UP, args.fault, 1, args.cpu)  # numba compiles once, and keeps the result
     header = [
         "cells × snapshots",
         "size",
@@ -101,7 +113,7 @@ def main():
         "× one read",
         "memory × size",
     ]
-    write_table("scaling", header, [row(size, args.fault, args.cpu) for size in args.sizes])
+    write_table("scaling", header, [row(size, args.fault, args.repeats, args.cpu) for size in args.sizes])
 
 
 if __name__ == "__main__":
