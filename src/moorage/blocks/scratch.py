@@ -1,6 +1,6 @@
-"""A matrix larger than memory, kept in a scratch file.
+"""A matrix larger than memory, kept in scratch files.
 
-Dask reads the field once, in whatever chunks it has. The file is a series of tiles, each of which holds every
+Dask reads the field once, in whatever chunks it has. A file is a series of tiles, each of which holds every
 snapshot of some cells. A chunk adds a stretch of snapshots to each of its tiles, and a pass maps a few tiles
 into memory at a time.
 """
@@ -11,9 +11,9 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import product
+from itertools import cycle, product
 from math import prod
 from threading import Lock
 from typing import IO, Any
@@ -44,6 +44,7 @@ class ScratchFile:
     """Single-precision values on disk. The file has no name, so it vanishes with the process."""
 
     def __init__(self, values: int) -> None:
+        """`values` is how many the disk must have room for."""
         self._folder, size = scratch_folder(), ITEM * values
         if size > (free := shutil.disk_usage(self._folder).free):
             raise InputError(
@@ -81,13 +82,13 @@ class _Tile:
 
     ranks: np.ndarray  # each cell's place in the matrix's order, ascending
     columns: np.ndarray | slice  # where a chunk keeps those cells
-    start: int  # in the file, in values
+    file: ScratchFile
+    start: int  # in that file, in values
 
 
 class ScratchMatrix(SlabMatrix):
-    def __init__(self, file: ScratchFile, values: da.Array, order: np.ndarray) -> None:
-        self._file, self._snapshots = file, len(values)
-        tiles = _tiles(values, order)
+    def __init__(self, files: list[ScratchFile], values: da.Array, order: np.ndarray) -> None:
+        self._snapshots, tiles = len(values), _tiles(values, order, files)
         self._tiles = [tile for some in tiles.values() for tile in some]
         self._bounds = np.array([tile.ranks[[0, -1]] for tile in self._tiles]).T
         by_rank = self._fill(values, tiles, Extremes.unseen(len(order)))
@@ -106,7 +107,7 @@ class ScratchMatrix(SlabMatrix):
             flat = chunk.reshape(len(chunk), -1)
             for tile in tiles[block_id[1:]]:
                 part = flat[:, tile.columns]
-                self._file.write(tile.start + int(first_snapshots[block_id[0]]) * len(tile.ranks), part)
+                tile.file.write(tile.start + int(first_snapshots[block_id[0]]) * len(tile.ranks), part)
                 with lock:
                     by_rank.add(_as_slice(tile.ranks), part)
             with lock:
@@ -140,7 +141,7 @@ class ScratchMatrix(SlabMatrix):
         touched = np.flatnonzero((self._bounds[0] <= ranks[-1]) & (self._bounds[1] >= ranks[0]))
         tiles = [self._tiles[index] for index in touched]
         views = [
-            (tile.ranks, self._file.view(tile.start, (self._snapshots, len(tile.ranks)))) for tile in tiles
+            (tile.ranks, tile.file.view(tile.start, (self._snapshots, len(tile.ranks)))) for tile in tiles
         ]
         return _Slab(ranks, (len(ranks), self._snapshots), views)
 
@@ -172,13 +173,15 @@ def _as_slice(indices: np.ndarray) -> np.ndarray | slice:
     return slice(first, last + 1) if last - first + 1 == len(indices) else indices
 
 
-def _tiles(values: da.Array, order: np.ndarray) -> dict[tuple[int, ...], list[_Tile]]:
+def _tiles(
+    values: da.Array, order: np.ndarray, files: list[ScratchFile]
+) -> dict[tuple[int, ...], list[_Tile]]:
     """The tiles of each column of chunks."""
     rank_of = np.empty(len(order), np.int64)
     rank_of[order] = np.arange(len(order))
     rank_of = rank_of.reshape(values.shape[1:])
     tiles: dict[tuple[int, ...], list[_Tile]] = {}
-    start = 0
+    filled, turns = dict.fromkeys(files, 0), cycle(files)
     keys = product(*map(range, values.numblocks[1:]))
     for key, box in zip(keys, slices_from_chunks(values.chunks[1:]), strict=True):
         ranks = rank_of[box].ravel()
@@ -186,9 +189,11 @@ def _tiles(values: da.Array, order: np.ndarray) -> dict[tuple[int, ...], list[_T
         # An odd number of cache lines wide, or a column's values would all compete for one set of the cache.
         width = LINE_VALUES * (row_slabs(len(ranks), len(values))[0].stop // LINE_VALUES | 1)
         for columns in np.split(sorter, range(width, len(sorter), width)):
-            ascending = (np.diff(columns) > 0).all()
-            tiles[key].append(_Tile(ranks[columns], _as_slice(columns) if ascending else columns, start))
-            start += len(columns) * len(values)
+            ascending, file = (np.diff(columns) > 0).all(), next(turns)
+            tiles[key].append(
+                _Tile(ranks[columns], _as_slice(columns) if ascending else columns, file, filled[file])
+            )
+            filled[file] += len(columns) * len(values)
     return tiles
 
 
@@ -202,5 +207,7 @@ def scratch_folder() -> str:
 
 @contextmanager
 def scratch_matrix(values: da.Array, order: np.ndarray) -> Iterator[ScratchMatrix]:
-    with closing(ScratchFile(prod(values.shape))) as file:
-        yield ScratchMatrix(file, values, order)
+    with ExitStack() as stack:
+        # A file takes one write at a time, so the tiles are dealt out to several.
+        files = [stack.enter_context(closing(ScratchFile(prod(values.shape)))) for _ in range(MOST_THREADS)]
+        yield ScratchMatrix(files, values, order)

@@ -1,6 +1,7 @@
 """All that `robust` keeps of the training record."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,3 +23,8 @@ class Modes:
     cell_distrust: np.ndarray  # the share of the values present that were distrusted
     snapshot_distrust: np.ndarray  # likewise, for every snapshot, usable or not
     cell_guessed: np.ndarray | None = None  # (cells,) the share of its record that was filled in or replaced
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        """(cells,) that the modes resolve, seasons included, in units of scale²."""
+        return np.einsum("ik,ik->i", self.loadings, self.loadings)

@@ -200,5 +200,5 @@ def _sensitivity(prior: Prior) -> np.ndarray:
     modes = prior.modes
     if prior.transform.is_linear:
         return np.ones(len(modes.layer))
-    variance = np.einsum("ik,ik->i", modes.loadings, modes.loadings) * modes.scale**2
+    variance = modes.variance * modes.scale**2
     return prior.transform.slope(modes.offset + variance, modes.layer)

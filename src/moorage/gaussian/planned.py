@@ -26,6 +26,7 @@ class Hedge(NamedTuple):
 
 NO_HEDGE = Hedge()
 MOST_GUESSED = 0.99
+SLOPES_AT_ONCE = 3 * 2**23  # of cells on readings; a large field takes its seasons a few at a time
 
 
 class PlannedReadings:
@@ -100,5 +101,10 @@ def planned_std(array: Array, instrument_std: np.ndarray | None) -> np.ndarray:
     errors = ReadingErrors(
         PlannedReadings(prior, array.operator, instrument_std).errors(), 0.0, np.zeros(count)
     )
-    posterior = condition(array, Observations.of(np.zeros((len(last), count)), clock[last], errors), "none")
-    return np.sqrt(np.square(posterior.fields(slice(None))[1], dtype=float).mean(axis=0))
+    squares = np.zeros(len(prior.points))
+    for some in np.array_split(last, min(len(last), 1 + len(last) * count * len(squares) // SLOPES_AT_ONCE)):
+        readings = Observations.of(np.zeros((len(some), count)), clock[some], errors)
+        squares += np.square(condition(array, readings, "none").fields(slice(None))[1], dtype=float).sum(
+            axis=0
+        )
+    return np.sqrt(squares / len(last))

@@ -22,11 +22,11 @@ def choose_pool(prior: Prior, siting: Siting, count: int, seed: int, settings: S
     sites, rng = np.flatnonzero(siting.free_sites()), np.random.default_rng(seed)
     if len(sites) > size:
         # An even sample would miss a few sites that stand out: lively, cheap or targeted ones.
-        cells, loadings = siting.cell_of(sites), prior.modes.loadings
-        merits = [np.bincount(siting.site, np.einsum("ik,ik->i", loadings, loadings))[cells]]
+        cells = siting.cell_of(sites)
+        merits = [np.bincount(siting.site, prior.modes.variance)[cells]]
         merits += [] if siting.cost is None else [-siting.price_of(sites)]
         most = int(size * settings.outstanding_share)
-        parts = [sites[np.argsort(-merit, kind="stable")[:most]] for merit in merits]
+        parts = [sites[_highest(merit, most)] for merit in merits]
         for focus in (siting.target, siting.index):
             if focus is not None:
                 inside = np.bincount(siting.site, focus)[cells]
@@ -35,3 +35,9 @@ def choose_pool(prior: Prior, siting: Siting, count: int, seed: int, settings: S
                 )
         sites = np.unique(np.concatenate([spread_sample(sites, size, rng), *parts]))
     return np.concatenate([siting.fixed, sites])
+
+
+def _highest(merit: np.ndarray, count: int) -> np.ndarray:
+    """Where the `count` highest are, without sorting the rest. Of equals, the first are taken."""
+    good = np.flatnonzero(merit >= np.partition(merit, -count)[-count])
+    return good[np.argsort(-merit[good], kind="stable")[:count]]

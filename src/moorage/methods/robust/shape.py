@@ -76,7 +76,7 @@ def binding(transform: Transform, modes: Modes) -> Transform:
     """Without the bounds that no cell comes near, or that some cell's mean breaks."""
     if not transform.is_bounded:
         return transform
-    reach = WITHIN_REACH * modes.scale * np.sqrt(np.einsum("ik,ik->i", modes.loadings, modes.loadings))
+    reach = WITHIN_REACH * modes.scale * np.sqrt(modes.variance)
     lower, upper = transform.lower.copy(), transform.upper.copy()
     for index in np.flatnonzero(~transform.logged):
         own = modes.layer == index
