@@ -6,7 +6,6 @@ import xarray as xr
 from simulated_ocean import ocean
 
 import moorage
-from moorage.placement.plan import make_plan
 
 
 def rebuilt(design, later):
@@ -19,9 +18,7 @@ def test_more_sensors_than_snapshots_are_chosen_on_merit(field):
     sea = field[0].to_series().dropna().index.difference(chosen[:6]).to_series()
 
     def error_left(sites):
-        """Under one prior: each replan would calibrate its own, which six snapshots leave to luck."""
-        plan = design.replan(sensors=0, existing=sites).model.plan
-        return make_plan(design.model.prior, design.weights, plan.siting, 0, 0).expected_error[len(sites)]
+        return moorage.evaluate(design.replan(sensors=0, existing=sites), field[6:])["rmse"].item()
 
     for seed in range(5):
         assert error_left(chosen) < error_left(chosen[:6] + list(sea.sample(6, random_state=seed)))

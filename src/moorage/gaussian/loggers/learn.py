@@ -205,7 +205,9 @@ class Loggers:
 
     def _size(self, errors: ReadingErrors) -> float:
         """The typical error variance, as a multiple of the usual one."""
-        return float(np.median(errors.covariance.diagonal() / self.usual_covariance.diagonal().clip(1e-30)))
+        estimated = self.usual > 0
+        sizes = errors.covariance.diagonal()[estimated] / self.usual_covariance.diagonal()[estimated]
+        return float(np.median(sizes)) if estimated.any() else 0.0
 
     def _errors(
         self, series: Series, rows: np.ndarray, assumed: np.ndarray, cycle_size: float = 0.0
