@@ -40,8 +40,8 @@ SAMPLED_SNAPSHOTS = (24, 400)  # at least and at most
 # Doubts hide large errors, so they are weighed again if those prove this many times the usual variance.
 LOOK_AGAIN = 2.0
 TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the record are allowed for anyway
-SEASONAL_LEEWAY = 0.35
-MONTHS = 12
+SEASONAL_LEEWAY = 0.35  # of a sensor's whole variability: the least spread by which nonsense is judged
+MONTHS = 12  # in a year; also the fewest snapshots that make a climatology
 LEAST_SEASONAL = 0.03  # of the errors' variance
 AT_BOUND = 0.5  # in units of scale
 
@@ -77,7 +77,7 @@ class Loggers:
         self.series = Series((gaussian - mean) / array.scale, noise, clock.steps, mean, array.scale)
         # A record of some weeks cannot say what another season may bring.
         trained = prior.modes.clock
-        self.knows_year = not (trained.dated and np.ptp(trained.years) < 1)
+        self.knows_year = len(trained) >= MONTHS and not (trained.dated and np.ptp(trained.years) < 1)
         self.season = prior.cycle.season(clock)
         self.usual = usual_error(prior, array.probes) * np.isnan(known.stated)
         self.usual_covariance = error_correlation(array.probes) * np.outer(self.usual, self.usual)
@@ -116,7 +116,8 @@ class Loggers:
             spread, SEASONAL_LEEWAY * np.linalg.norm(array.operator(array.prior.modes.loadings), axis=1)
         )
         usual, std = transform.moments(self.series.usual.copy(), (spread * array.scale)[None], layer)
-        refuse_shifted_columns(self.series, self.signal + self.usual_covariance, names)
+        if self.knows_year:
+            refuse_shifted_columns(self.series, self.signal + self.usual_covariance, names)
         refuse_nonsense(self.values, usual, std.mean(axis=0), names, self.knows_year)
 
     def stuck(self, causal: bool) -> np.ndarray:

@@ -16,6 +16,7 @@ MOVED_GAIN = 3.0  # by which a column's squared misfit must fall at another sens
 SHIFTED_SNAPSHOTS, SHIFTED_MISFIT, SHIFTED_GAIN = 12, 0.75, 0.7  # sound readings have a misfit of 0.53
 MANY_SENSORS, SHUFFLED_RANK = 20, 0.3  # the share of the other sensors that a column fits better
 SEASON_EVIDENCE = 50.0  # the squared size of a sensor's seasonal cycle, summed over its readings
+SHIFTED_READINGS = 30  # fewer may fit a shift by luck
 SURVEYED_SNAPSHOTS = 200
 PRACTICAL_SALINITY = (28.0, 41.0)
 
@@ -41,7 +42,7 @@ def refuse_nonsense(
         return float(np.mean(2 * beyond > np.count_nonzero(~np.isnan(values), axis=0)))
 
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    one_value = counts.max() > counts.sum() / 3
+    one_value = counts.max() > max(counts.sum() / 3, 2)
     if sure and not one_value and len(names) >= FEWEST_SENSORS and share_beyond(1, values) > 0.5:
         _refuse_moved_columns(values, usual, std, names)
     if sure:
@@ -79,7 +80,7 @@ def refuse_shifted_columns(series: Series, covariance: np.ndarray, names: list[s
     """Columns may have slipped by one under their header, in the design's order or in that of the names."""
     counts = np.count_nonzero(~np.isnan(series.anomalies), axis=1)
     rows = np.flatnonzero(counts >= max(FEWEST_SENSORS, counts.max() / 2))
-    if not len(rows):
+    if counts[rows].sum() < SHIFTED_READINGS:
         return
     series = series[rows[:: len(rows) // SHIFTED_SNAPSHOTS + 1]]
     values = series.usual + series.scale * series.anomalies
