@@ -160,10 +160,10 @@ class _Slab:
         for held, values in self.tiles:
             columns = held.searchsorted(ranks).clip(max=len(held) - 1)
             if len(found := np.flatnonzero(held[columns] == ranks)):
-                into, columns = _as_slice(found), _as_slice(columns[found])
+                into, taken = _as_slice(found), _as_slice(columns[found])
                 for start in range(0, len(values), SNAPSHOTS_AT_ONCE):
                     some = slice(start, start + SNAPSHOTS_AT_ONCE)
-                    block[into, some] = values[some, columns].T
+                    block[into, some] = values[some, taken].T
         return block
 
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
+from weakref import proxy
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -62,7 +63,8 @@ serial_blas = _BlasLimit().held
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "moorage")
+    """The caller is one of the `threads`. A spare one would only keep a heap of freed memory of its own."""
+    return ThreadPoolExecutor(threads - 1, "moorage")
 
 
 @cache
@@ -101,7 +103,10 @@ def run_in_order(
     cores = thread_count()
     _keep_freed_memory()
     with serial_blas():
-        helpers = [_pool(cores, os.getpid()).submit(serve) for _ in range(min(threads or cores, cores) - 1)]
+        # By proxy, since a cancelled task stays in a busy pool's queue, and would keep the work's arrays.
+        helpers = [
+            _pool(cores, os.getpid()).submit(proxy(serve)) for _ in range(min(threads or cores, cores) - 1)
+        ]
         try:
             serve()
         finally:
