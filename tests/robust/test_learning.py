@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from scipy.ndimage import gaussian_filter
+from simulated_events import awkward_variable
 from simulated_fields import coverage, error, living_ocean, rebuild, smooth_field
 
 import moorage
@@ -121,6 +122,13 @@ def test_where_values_pile_up_is_a_bound(ends):
         assert np.float32(ends[0]) <= out[name].min()
         assert out[name].max() <= (ends[1] or np.inf)
     assert (out["status"] == "ok").all()
+
+
+def test_showers_are_not_cleaned_away_under_a_logarithm():
+    field = awkward_variable("showers", 200, (12, 16))
+    design = moorage.fit(field[:160], 4, options={"transform": "log"})
+    assert design.distrust["cell"].mean() < 0.02
+    assert coverage(rebuild(design, field[160:]), field[160:]) > 0.9
 
 
 def test_a_records_mere_extremes_are_no_bounds():

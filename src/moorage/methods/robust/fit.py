@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -20,6 +21,7 @@ from moorage.placement.siting import Siting
 # Three modes a sensor, and fewer for a large array, whose time grows as their cube. But more sensors than
 # modes would seem to pin the field down, in validation too, and their error bars would be too narrow.
 SENSORS, MODES = (64 / 3, 64, 100, 200, 300, 400, 1000), (64, 192, 200, 400, 400, 600, 1100)
+WIDESPREAD = 0.02  # a share of the values that is distrusted
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,11 @@ def learn_field(problem: Problem, options: Options, size: int, seed: int) -> Lea
     layer = np.zeros(cells, int) if problem.layer is None else problem.layer
     transform = choose_transform(problem, layer, options.transform, options.bounds)
     forward = None if transform.is_linear else transform.forward_rows
-    modes = compress(problem.data, problem.clock, layer, size, seed, options.clean, forward)
+    learn = partial(compress, problem.data, problem.clock, layer, size, seed)
+    modes = learn(options.clean, forward)
+    # A logarithm can make true showers look like scattered faults, which they do not in their own units.
+    if forward and modes.cell_distrust.mean() > WIDESPREAD > learn(True).cell_distrust.mean():
+        modes = learn(False, forward)
     return LearntField(
         modes,
         points=np.full((cells, 3), np.nan) if problem.points is None else problem.points,
