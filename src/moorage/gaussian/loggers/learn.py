@@ -23,8 +23,8 @@ from moorage.gaussian.loggers.health import Fault, Series, find_faults
 from moorage.gaussian.loggers.nonsense import refuse_nonsense, refuse_shifted_columns
 from moorage.gaussian.loggers.offsets import seasonal_offsets, yearly_terms
 from moorage.gaussian.loggers.residuals import (
-    FAR,
     LEAST_SURPRISE,
+    Limits,
     Residuals,
     decorrelation,
     leave_one_out,
@@ -43,6 +43,7 @@ TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the recor
 SEASONAL_LEEWAY = 0.35  # of a sensor's whole variability: the least spread by which nonsense is judged
 MONTHS = 12  # in a year; also the fewest snapshots that make a climatology
 LEAST_SEASONAL = 0.03  # of the errors' variance
+GROSS, RIFE, DOUBTFUL_IF_RIFE = 7.0, 0.05, 3.5  # standard deviations, a share of the readings, deviations
 AT_BOUND = 0.5  # in units of scale
 
 
@@ -78,6 +79,7 @@ class Loggers:
         # A record of some weeks cannot say what another season may bring.
         trained = prior.modes.clock
         self.knows_year = len(trained) >= MONTHS and not (trained.dated and np.ptp(trained.years) < 1)
+        self.limits = Limits() if self.knows_year else Limits(far=np.inf)
         self.season = prior.cycle.season(clock)
         self.usual = usual_error(prior, array.probes) * np.isnan(known.stated)
         self.usual_covariance = error_correlation(array.probes) * np.outer(self.usual, self.usual)
@@ -129,9 +131,7 @@ class Loggers:
 
     def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> Residuals:
         covariance = self.array.covariance + self.misfit + errors
-        return leave_one_out(
-            covariance, self.season[rows], series.anomalies, series.noise, FAR if self.knows_year else np.inf
-        )
+        return leave_one_out(covariance, self.season[rows], series.anomalies, series.noise, self.limits)
 
     def learn(self, series: Series) -> tuple[list[Fault], ReadingErrors]:
         """From an even sample of the record's snapshots."""
@@ -139,7 +139,13 @@ class Loggers:
         most = int(np.clip(SAMPLED_WORK / len(self.array) ** 3, *SAMPLED_SNAPSHOTS))
         # A stride that divides the year would see only some of its seasons.
         rows = rows[:: next(n for n in count(len(rows) // most + 1) if gcd(n, MONTHS) == 1)]
-        errors = self._errors(series, rows, assumed := self.usual_covariance)
+        assumed = self.usual_covariance
+        if self.screen and len(rows):
+            # Where gross faults are rife, a lesser surprise is more likely a fault than not.
+            surprise = np.abs(self.residuals(series[rows], assumed, rows).surprise)
+            rife = (surprise > GROSS).sum() > RIFE * np.isfinite(surprise).sum() + 2
+            self.limits = replace(self.limits, doubtful=DOUBTFUL_IF_RIFE if rife else Limits().doubtful)
+        errors = self._errors(series, rows, assumed)
         faults = []
         if self.screen:
             if (size := self._size(errors)) > LOOK_AGAIN:

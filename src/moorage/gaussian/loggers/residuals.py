@@ -10,12 +10,21 @@ import numpy as np
 from moorage.gaussian.algebra import cholesky
 from moorage.gaussian.observations import alike
 
-DOUBTFUL = 4.5  # standard deviations from what the others predict
 IMPOSSIBLE = 12.0  # standard deviations from the climatology: many such readings cannot outvote the rest
-FAR = 6.0  # likewise: most of a snapshot cannot be this far out, however well its readings agree
 FEWEST_VOTES = 3
 ORDINARY = 3.0  # likewise: what a reading must be, to be believed among impossible ones
 LEAST_SURPRISE = 0.05  # in units of scale: a smaller difference is never a fault
+
+
+@dataclass(frozen=True)
+class Limits:
+    """In standard deviations."""
+
+    doubtful: float = 4.5  # from what the others predict
+    far: float = 6.0  # from the climatology: most of a snapshot cannot be, however well its readings agree
+
+
+USUAL_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,11 @@ def precision_of(covariance: np.ndarray) -> np.ndarray:
 
 
 def leave_one_out(
-    covariance: np.ndarray, season: np.ndarray, anomalies: np.ndarray, noise: np.ndarray, far: float = FAR
+    covariance: np.ndarray,
+    season: np.ndarray,
+    anomalies: np.ndarray,
+    noise: np.ndarray,
+    limits: Limits = USUAL_LIMITS,
 ) -> Residuals:
     """`covariance` (seasons, readings, readings) includes the errors, but for `noise`."""
     miss, std = np.full((2, *anomalies.shape), np.nan)
@@ -61,16 +74,16 @@ def leave_one_out(
         variance = 1 / precision.diagonal()
         misses = values @ precision * variance
         miss[group[:, None], live], std[group[:, None], live] = misses, np.sqrt(variance)
-        suspect = (misses**2 > DOUBTFUL**2 * variance).any(axis=1)
-        for row in np.flatnonzero(suspect | mostly(values**2 > far**2 * among.diagonal(), len(live))):
-            found = _set_aside(among, precision, values[row], far)
+        suspect = (misses**2 > limits.doubtful**2 * variance).any(axis=1)
+        for row in np.flatnonzero(suspect | mostly(values**2 > limits.far**2 * among.diagonal(), len(live))):
+            found = _set_aside(among, precision, values[row], limits)
             for whole, part in zip((miss, std, doubtful, impossible), found, strict=True):
                 whole[group[row], live] = part
     return Residuals(miss, std, doubtful, impossible)
 
 
 def _set_aside(
-    among: np.ndarray, precision: np.ndarray, values: np.ndarray, far: float
+    among: np.ndarray, precision: np.ndarray, values: np.ndarray, limits: Limits
 ) -> tuple[np.ndarray, ...]:
     """Take the worst readings out of one snapshot until the rest agree."""
     precision, kept = precision.copy(), np.ones(len(values), bool)
@@ -83,18 +96,18 @@ def _set_aside(
         kept[reading] = False
 
     size = np.abs(values) / np.sqrt(among.diagonal())
-    while (wild := (size > IMPOSSIBLE) & (surprises() > DOUBTFUL)).any():
+    while (wild := (size > IMPOSSIBLE) & (surprises() > limits.doubtful)).any():
         for reading in np.flatnonzero(wild).tolist():
             remove(reading)
-    if mostly(~kept | (size > far), len(kept)):
+    if mostly(~kept | (size > limits.far), len(kept)):
         for reading in np.flatnonzero(kept & (size > ORDINARY)).tolist():
             remove(reading)
     impossible = ~kept
     for _ in range((kept.sum() + 1) // 2):
-        if (now := surprises()).max() <= DOUBTFUL:
+        if (now := surprises()).max() <= limits.doubtful:
             break
         # Several faults together can make a sound reading look the worst, but not look rare on its own.
-        rare = (now > DOUBTFUL) & (size > DOUBTFUL)
+        rare = (now > limits.doubtful) & (size > limits.doubtful)
         remove(int((now * rare if rare.any() else now).argmax()))
 
     slopes = among[~kept] @ precision
