@@ -16,7 +16,7 @@ from moorage.gaussian.observations import Array, Observations
 from moorage.gaussian.state import State
 
 INTERVAL_STDS = 1.96  # 95% of a Gaussian
-LEAST_STD = 5e-4  # in units of scale; single precision cannot promise less
+LEAST_STD = 1e-3  # in units of scale; single precision cannot promise less
 DOUBT_STDS = 2.5  # a reading that may be a true extreme lies within this many of the map
 KEPT_VALUES = 2**26  # of error maps, which later snapshots may share
 INDEX_MEMBERS = 100  # an index of a transformed or bounded field has no closed form
@@ -44,41 +44,43 @@ class Posterior:
 
     def fields(self, span: slice) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation."""
-        return self._moments(*self.gaussian(span))
+        mean, std = self._maps(span, with_interval=False)
+        return mean, std
 
-    def _moments(self, mean: np.ndarray, std: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        transform, layer = self.prior.transform, self.prior.modes.layer
-        return transform.moments(mean, transform.within_bounds(mean, std, layer), layer)
-
-    def maps(self, span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def maps(self, span: slice) -> tuple[np.ndarray, ...]:
         """Those, and the lower and upper ends of the 95% interval."""
-        transform, layer = self.prior.transform, self.prior.modes.layer
-        mean, std = self.gaussian(span)
-        reach = np.float32(INTERVAL_STDS) * std
-        lower, upper = transform.inverse(mean - reach, layer), transform.inverse(mean + reach, layer)
-        return *self._moments(mean, std), lower, upper
+        return tuple(self._maps(span, with_interval=True))
 
-    def gaussian(self, span: slice) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and standard deviation of the model's own variable, before any transform is undone."""
-        modes, season, which = self.prior.modes, self.system.season[span], self.which[span]
-        snapshots = np.arange(len(self.which))[span]
-        mean, std = np.empty((2, len(season), len(modes.offset)), np.float32)
+    def _maps(self, span: slice, with_interval: bool) -> np.ndarray:
+        transform, layer = self.prior.transform, self.prior.modes.layer
+        snapshots, season = np.arange(len(self.which))[span], self.system.season[span]
+        maps = np.empty((4 if with_interval else 2, len(snapshots), len(layer)), np.float32)
 
         def fill(its_season: int) -> None:
             group = np.flatnonzero(season == its_season)
-            mean[group] = self.gaussian_mean(its_season, self.mean[span][group], self.scores[span][group])
-            # Made only if some error map is not known yet.
-            reach = cache(lambda: self._reach(its_season))
-            for known in np.unique(which[group]):
-                std[which == known] = self._std(known, reach)
-            for at in (at for at in group if snapshots[at] in self.doubts):
-                moves = np.array(list(self.doubts[snapshots[at]].values()), np.float32) @ reach()[0]
-                std[at] = np.sqrt(std[at] ** 2 + np.einsum("dc,dc->c", moves, moves))
+            mean, std = self._gaussian(its_season, snapshots[group])
+            if with_interval:
+                reach = np.float32(INTERVAL_STDS) * std
+                maps[2, group] = transform.inverse(mean - reach, layer)
+                maps[3, group] = transform.inverse(mean + reach, layer)
+            std = transform.within_bounds(mean, std, layer)
+            maps[0, group], maps[1, group] = transform.moments(mean, std, layer)
 
         _ = self.prior.resolved_variance  # made once, before the threads ask for it
         map_threads(fill, np.unique(season).tolist())
-        std *= modes.scale
-        return mean, std
+        return maps
+
+    def _gaussian(self, season: int, snapshots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and standard deviation of the model's own variable, before any transform is undone."""
+        reach = cache(lambda: self._reach(season))  # made only if some error map is not known yet
+        distinct, which = np.unique(self.which[snapshots], return_inverse=True)
+        std = np.stack([self._std(known, reach) for known in distinct])[which]
+        for at, snapshot in enumerate(snapshots):
+            if snapshot in self.doubts:
+                moves = np.array(list(self.doubts[snapshot].values()), np.float32) @ reach()[0]
+                std[at] = np.sqrt(std[at] ** 2 + np.einsum("dc,dc->c", moves, moves))
+        std *= self.prior.modes.scale
+        return self.gaussian_mean(season, self.mean[snapshots], self.scores[snapshots]), std
 
     def gaussian_mean(self, season: int, states: np.ndarray, scores: np.ndarray) -> np.ndarray:
         modes = self.prior.modes
