@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
-from functools import cache, cached_property
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
+from moorage.blocks.passes import row_blocks
 from moorage.blocks.threads import map_threads
 from moorage.gaussian.goal import WeightedSum
 from moorage.gaussian.kalman import Memory, System
@@ -72,12 +73,12 @@ class Posterior:
 
     def _gaussian(self, season: int, snapshots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and standard deviation of the model's own variable, before any transform is undone."""
-        reach = cache(lambda: self._reach(season))  # made only if some error map is not known yet
         distinct, which = np.unique(self.which[snapshots], return_inverse=True)
-        std = np.stack([self._std(known, reach) for known in distinct])[which]
+        std = np.stack(self._error_maps(season, distinct.tolist()))[which]
         for at, snapshot in enumerate(snapshots):
             if snapshot in self.doubts:
-                moves = np.array(list(self.doubts[snapshot].values()), np.float32) @ reach()[0]
+                stretches = np.array(list(self.doubts[snapshot].values()), np.float32)
+                moves = np.hstack([stretches @ reach for _, reach in self._reaches(season)])
                 std[at] = np.sqrt(std[at] ** 2 + np.einsum("dc,dc->c", moves, moves))
         std *= self.prior.modes.scale
         return self.gaussian_mean(season, self.mean[snapshots], self.scores[snapshots]), std
@@ -120,21 +121,26 @@ class Posterior:
         """(cells,) the calibration of the errors that perfect readings would leave."""
         return np.sqrt(self.prior.calibration.unseen).astype(np.float32)[self.prior.modes.layer]
 
-    def _reach(self, season: int) -> tuple[np.ndarray, np.ndarray]:
-        """How an error in the state reaches the cells, (state, cells), and their residual variance."""
-        slopes, residual = self.state.regression(season)
-        reach = slopes.T.copy()
-        reach[self.state.readings :] *= self.unseen_gain
-        return reach, residual * self.unseen_gain**2
+    def _reaches(self, season: int) -> Iterator[tuple[slice, np.ndarray]]:
+        """How an error in the state reaches each block of cells: (state, cells)."""
+        slopes = self.state.regression(season)[0]
+        for rows in row_blocks(len(slopes), 2 * self.state.size):
+            reach = slopes[rows].T.copy()
+            reach[self.state.readings :] *= self.unseen_gain[rows]
+            yield rows, reach
 
-    def _std(self, known: int, reaching: Callable[[], tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-        if (std := self._stds.get(known)) is None:
-            reach, residual = reaching()
-            variance = np.einsum("dc,dc->c", self.covariances[known] @ reach, reach) + residual
-            std = np.sqrt(variance.clip(LEAST_STD**2))
-            if len(self._stds) * std.size < KEPT_VALUES:
-                self._stds[known] = std
-        return std
+    def _error_maps(self, season: int, distinct: list[int]) -> list[np.ndarray]:
+        """For these of the covariances, in units of scale. A block of cells serves all while in cache."""
+        known = {one: self._stds[one] for one in distinct if one in self._stds}
+        if new := [one for one in distinct if one not in known]:
+            variances = np.tile(self.state.regression(season)[1] * self.unseen_gain**2, (len(new), 1))
+            for rows, reach in self._reaches(season):
+                for one, variance in zip(new, variances, strict=True):
+                    variance[rows] += np.einsum("dc,dc->c", self.covariances[one] @ reach, reach)
+            known |= zip(new, np.sqrt(variances.clip(LEAST_STD**2)), strict=True)
+            if len(self._stds) * variances.shape[1] < KEPT_VALUES:
+                self._stds |= known
+        return [known[one] for one in distinct]
 
     def _stretch_to_doubts(self) -> dict[int, dict[int, np.ndarray]]:
         """By snapshot and sensor: a further error in the state, by which the bars reach a doubted reading."""
