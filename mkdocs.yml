@@ -48,6 +48,7 @@ markdown_extensions:
   - pymdownx.highlight
   - pymdownx.snippets:
       base_path: [docs, .]
+      check_paths: true
   - pymdownx.superfences
   - toc:
       permalink: true
