@@ -246,9 +246,9 @@ def speed():
 
 
 PARTS = {
+    "thousand": thousand,  # first, since its peak memory is the whole process's
     "tao": tao,
     "large": large,
-    "thousand": thousand,
     "peer": against_pysensors,
     "planned": against_plain,
     "speed": speed,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,18 @@ from moorage.gaussian.operator import Operator
 from moorage.gaussian.prior import Prior
 
 SCORED_SNAPSHOTS = 128  # of each fold, at most
+
+
+def remembered(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Keeps a method's results in its object's `known`, so that they are freed as soon as that is."""
+
+    @wraps(method)
+    def look_up(self: Any, *key: Any) -> Any:
+        if (method, key) not in self.known:
+            self.known[method, key] = method(self, *key)
+        return self.known[method, key]
+
+    return look_up
 
 
 class Fold:
@@ -36,12 +50,7 @@ class Fold:
         own = self.sensors.operator
         self.noise = unresolved_between(own, own, prior.modes.unresolved)
         self.overlap = unresolved_between(own, own, np.broadcast_to(1.0, len(prior.modes.layer)))
-        self._truth = cache(self._held_out)
-        self._covariance = cache(
-            lambda ridge, seasonality: self.record.covariance(Tuning(ridge, 0, seasonality), self.seasons)
-        )
-        self._variance = cache(lambda *key: self.cells.variance(self._covariance(*key)))
-        self._modal = cache(self._through_modes)
+        self.known: dict[tuple, Any] = {}
 
     def in_seasons(self, count: int, phase: float) -> Fold:
         """With only `count` of its seasons, evenly spaced from the share `phase` of the first step."""
@@ -51,12 +60,22 @@ class Fold:
         held = self.held.part(np.flatnonzero(np.isin(self.season, picked)))
         return Fold(self.prior, self.record, held, self.operator, self.all_weights)
 
-    def _through_modes(self, ridge: float, seasonality: float) -> tuple[np.ndarray, np.ndarray]:
+    @remembered
+    def _covariance(self, ridge: float, seasonality: float) -> np.ndarray:
+        return self.record.covariance(Tuning(ridge, 0, seasonality), self.seasons)
+
+    @remembered
+    def _variance(self, ridge: float, seasonality: float) -> np.ndarray:
+        return self.cells.variance(self._covariance(ridge, seasonality))
+
+    @remembered
+    def _modal(self, ridge: float, seasonality: float) -> tuple[np.ndarray, np.ndarray]:
         """The covariance among the sensors, and between them and the cells, before distance is blended in."""
         through = self.sensors.loadings @ self._covariance(ridge, seasonality)
         return through @ self.sensors.loadings.T, through @ self.cells.loadings.T
 
-    def _held_out(self, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    @remembered
+    def _truth(self, ridge: float) -> tuple[np.ndarray, np.ndarray]:
         """The anomalies at the sensors and at the cells."""
         anomalies = self.held.anomalies(self.record.moments(ridge).coefficients)
         return anomalies @ self.sensors.loadings.T, anomalies @ self.cells.loadings.T

@@ -108,14 +108,15 @@ def plan_model(
     states = first.dynamics.independent_states(len(record), record.shifts)
     record.settings = settings.for_record(states)
     validation = Validation(first, record, weights, siting, count, seed)
-    calibration = validation.calibrate()
-    prior = replace(_prior(field, record, validation.tuning), calibration=calibration)
+    calibration, tuning = validation.calibrate(), validation.tuning
+    del validation  # for a large array, the folds hold more memory than the search needs
+    prior = replace(_prior(field, record, tuning), calibration=calibration)
     plan = make_plan(prior, weights, siting, count, seed)
     return RobustModel(
         sensors=siting.rows_of(plan.array),
         history=plan.history,
         prior=prior,
-        tuning=validation.tuning,
+        tuning=tuning,
         plan=plan,
     )
 

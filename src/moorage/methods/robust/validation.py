@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from moorage.gaussian.learning import Record, Tuning
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.posterior import INTERVAL_STDS
 from moorage.gaussian.prior import Calibration, Prior
-from moorage.methods.robust.fold import Fold
+from moorage.methods.robust.fold import Fold, remembered
 from moorage.placement.plan import greedy_readings
 from moorage.placement.siting import Siting
 
@@ -135,7 +134,7 @@ class Validation:
         if self.many_sensors:
             self._tuned_on = _in_seasons(self.folds[::2], QUICK_TUNING_SEASONS)
             self.folds = _in_seasons(self.folds, QUICK_CALIBRATION_SEASONS)
-        self._score = cache(self._log_error)
+        self.known: dict[tuple, float] = {}  # the scores of other folds no longer hold
 
     def _sensors(self, record: Record, seed: int) -> Operator:
         """What an array reads that is placed from this record alone."""
@@ -147,7 +146,8 @@ class Validation:
             return _half_of_sites(operator, self.siting.site, np.random.default_rng(seed))
         return operator
 
-    def _log_error(self, tuning: Tuning) -> float:
+    @remembered
+    def _score(self, tuning: Tuning) -> float:
         """The log of the held-out variance. It counts for less if the model knows in which seasons that is
         large, and for more if the model overrates what the sensors see.
         """
