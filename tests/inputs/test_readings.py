@@ -151,6 +151,24 @@ def test_other_steps_are_averaged_and_stamped_as_the_training_record_is(first, s
     assert_reads_as(design, logger, expected.set_axis(times[40:42]))
 
 
+@pytest.mark.parametrize(("days", "hour"), [(7, 12), (5, 12), (8, 0)])
+def test_periods_stamped_at_their_middle_are_averaged_about_the_stamp(days, hour):
+    daily = ocean(pd.date_range(f"2000-01-01 {hour}:00", periods=44 * days))
+    means = daily.coarsen(time=days).mean()
+    design = moorage.fit(means[:40], sensors=2, method="qr")
+    logger = design.sample(daily[40 * days :]).to_pandas()
+    assert_reads_as(design, logger, design.sample(means[40:]).to_pandas())
+
+
+def test_periods_stamped_at_midnight_say_which_days_they_take():
+    daily = ocean(pd.date_range("2000-01-01", periods=44 * 7))
+    means = daily.resample(time="7D").mean()
+    design = moorage.fit(means[:40], sensors=2, method="qr")
+    logger = design.sample(daily[280:]).to_pandas()
+    with pytest.warns(UserWarning, match="7 days that start at its time"):
+        assert_reads_as(design, logger, design.sample(means[40:]).to_pandas())
+
+
 def logger_of(table, start, end, step="h"):
     return table.reindex(pd.date_range(start, end, freq=step), method="ffill")
 

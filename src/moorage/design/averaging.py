@@ -40,6 +40,12 @@ def average_to_step(
     periods, stamps = _by_months(times, trained, months) if months else _by_days(times, trained)
     if len(stamps) == len(times) and not own_days < FINER * step_days:
         return as_they_are
+    if not months and step_days > 1.5 and not _usual_day(trained[-1:]) % 1:
+        warnings.warn(
+            f"each map is of the {step_days:.0f} days that start at its time; if the training record was "
+            "stamped at the middle or end of its periods, average the readings in that way first",
+            stacklevel=6,
+        )
     days = days_of(times - times[0])
     # A logger that speeds up for a storm must not make the storm its month.
     gaps = pd.Series(np.diff(days, prepend=-own_days)).rolling(15, min_periods=1).median().to_numpy()
@@ -168,11 +174,16 @@ def _stamps_in(months: np.ndarray, day: float, like: np.ndarray) -> np.ndarray:
 
 
 def _by_days(times: np.ndarray, trained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The same for any other step. Periods start at midnight, or at the stamp if they are under a day."""
+    """The same for any other step. A period starts at its stamp, unless that is within a day.
+
+    Periods of whole days start at midnight, so such a stamp can only be their middle.
+    """
     step = np.round(np.median(days_of(np.diff(trained))) * DAY_SECONDS)
     month = _month_numbers(trained[-1:])
     stamp = np.round(days_of(trained[-1:] - _month_starts(month, trained)) * DAY_SECONDS)
-    start = stamp - stamp % DAY_SECONDS if step >= DAY_SECONDS else stamp
+    start = stamp
+    if step >= DAY_SECONDS and stamp % DAY_SECONDS:
+        start = (stamp - (step - DAY_SECONDS) / 2) // DAY_SECONDS * DAY_SECONDS
     origin = _month_starts(month, times)
     periods = (np.round(days_of(times - origin) * DAY_SECONDS) - start) // step
     return periods, _later(origin, (np.unique(periods) * step + stamp) / DAY_SECONDS)
