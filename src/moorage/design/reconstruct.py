@@ -160,10 +160,12 @@ def prepare(
     if array is not None and spans.steps > 1:
         array = array.averaged(spans.steps)
     stated = _stated_errors(design, reading_error)[read.channel]
-    added = np.hypot(spans.sampling_error, np.nan_to_num(read.stated_error))
-    return Prepared(
-        read, spans, array, KnownErrors(stated, np.zeros(len(stated)) if least is None else least, added)
-    )
+    # A mean keeps an unknown share of a codec's error. Taken in full, it would hide the mooring's own.
+    coded = np.nan_to_num(read.stated_error)
+    at_most = np.isnan(stated) & (len(spans.times) < len(read.values))
+    least = np.hypot(0.0 if least is None else least, coded * at_most)
+    added = np.hypot(spans.sampling_error, coded * ~at_most)
+    return Prepared(read, spans, array, KnownErrors(stated, least, added))
 
 
 def _stated_errors(design: Design, given: ReadingError) -> np.ndarray:
