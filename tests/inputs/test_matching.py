@@ -116,3 +116,13 @@ def test_a_sensor_may_be_called_as_if_it_stated_units(field, saved):
     table = design.sample(field[96:]).to_pandas().astype(float)
     for source in (table, saved(table.to_csv()), saved("# units: degC\n" + table.to_csv(), "stated.csv")):
         np.testing.assert_allclose(read_readings(design, source).values, table)
+
+
+def test_a_forecast_does_not_change_how_a_stated_error_counts(design, field):
+    monthly = design.sample(field[96:120]).to_pandas().astype(float)
+    monthly += np.random.default_rng(0).normal(0, 0.5, monthly.shape)  # the moorings' own error
+    weekly = monthly.reindex(pd.date_range(monthly.index[0], periods=100, freq="7D"), method="ffill")
+    weekly.attrs["error"] = 0.2
+    alone, carried_on = design.reconstruct(weekly), design.reconstruct(weekly, until="2019-12")
+    assert carried_on.sizes["time"] > len(weekly)
+    xr.testing.assert_allclose(carried_on.sel(time=alone.time), alone, atol=1e-4)

@@ -155,6 +155,7 @@ def prepare(
         array = Array(model.prior, operator_of(design, read))
         least = model.siting.instrument_std_at(array.operator.rows[:, 0])
     spans = spans_of(design, read, array)
+    averaged = len(spans.times) < len(read.times)
     if until is not None:
         spans = spans.until(until, design.step_days)
     if array is not None and spans.steps > 1:
@@ -162,7 +163,7 @@ def prepare(
     stated = _stated_errors(design, reading_error)[read.channel]
     # A mean keeps an unknown share of a codec's error. Taken in full, it would hide the mooring's own.
     coded = np.nan_to_num(read.stated_error)
-    at_most = np.isnan(stated) & (len(spans.times) < len(read.values))
+    at_most = np.isnan(stated) & averaged
     least = np.hypot(0.0 if least is None else least, coded * at_most)
     added = np.hypot(spans.sampling_error, coded * ~at_most)
     return Prepared(read, spans, array, KnownErrors(stated, least, added))

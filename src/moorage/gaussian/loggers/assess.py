@@ -60,7 +60,8 @@ def assess(
         faults, errors = loggers.learn(raw[:seen])
         epochs[rows.start], mended = loggers.with_unseen(errors), raw[rows].mended(faults)
         offset = loggers.offset_at(errors, rows)
-        variance, proven = errors.covariance.diagonal(), min(seen / PROVEN_SNAPSHOTS, 1)
+        heard = (~np.isnan(values[:seen])).any(axis=1).sum()  # a forecast's steps prove nothing
+        variance, proven = errors.covariance.diagonal(), min(heard / PROVEN_SNAPSHOTS, 1)
         least = (known.least / loggers.slope[rows]) ** 2 * np.isnan(known.stated)
         anomalies[rows], noise[rows] = (
             mended.anomalies - offset,
