@@ -9,6 +9,7 @@ import numpy as np
 from moorage.cleaning.fit import Fit, fit_to_neighbours
 from moorage.cleaning.model import Model
 from moorage.cleaning.settings import Fitting
+from moorage.cleaning.survey import RANGE_LEVELS
 from moorage.linalg.gaps import row_quantiles
 from moorage.linalg.quantiles import (
     SIGMAS_A_MEDIAN,
@@ -19,7 +20,6 @@ from moorage.linalg.quantiles import (
 )
 
 LEAST_RATE = 1e-6  # of false values
-RANGE_LEVELS = (0.002, 0.998)  # false values are taken to be uniform between these quantiles
 WIDEST_RANGE = 10  # interquartile ranges; gross faults must not thin out the density of moderate ones
 LEAST_SPREAD = 1e-8  # in the layer's unit, so that no standardised value overflows
 REPEATS_A_LEVEL = 20  # values that repeat this often were rounded

@@ -9,7 +9,7 @@ from moorage.linalg.quantiles import quantiles, some_of
 NO_PLACEHOLDER = (np.inf, -np.inf)
 SURVEYED_VALUES = 2**16
 BINS = 256  # over the range of the values
-RANGE_LEVELS = (0.002, 0.998)
+RANGE_LEVELS = (0.002, 0.998)  # false values are taken to be uniform between these quantiles
 SPIKE_BINS = 2  # on either side of a spike, into which noise may have spread it
 SPIKE_HEIGHT = 3  # times the highest bin that is no spike
 MOST_SPIKES = 3  # as in sea ice: open water, full cover, and a placeholder

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from moorage.cli import options, values
 from moorage.cli.manners import Commands, add_command, add_force, check_outputs
-from moorage.cli.use import add_index_option, indices_of, one_or_all
+from moorage.cli.options import one_or_all
+from moorage.cli.use import add_index_option, indices_of
 from moorage.errors import InputError
 from moorage.report import comparison_files
 

@@ -105,12 +105,12 @@ def selection_of(args: Namespace) -> dict[str, Any]:
 
     given = {name: getattr(args, name, None) for name in ("region", "mask", "mask_var", "stations", "units")}
     given |= {"load_values": None if getattr(args, "scheduler", None) else LOAD_VALUES}
-    given |= {"var": _one_or_all(args.var), "depth": _one_or_all(args.depth)}
+    given |= {"var": one_or_all(args.var), "depth": one_or_all(args.depth)}
     given["time"] = (args.start, args.end) if args.start or args.end else None
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _one_or_all(items: list[Any] | None) -> Any:
+def one_or_all(items: list[Any] | None) -> Any:
     return items[0] if items and len(items) == 1 else items
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from moorage.cli import options, values
 from moorage.cli.manners import Commands, add_command, add_force, check_outputs, dask_progress
+from moorage.cli.options import one_or_all
 from moorage.errors import InputError
 
 if TYPE_CHECKING:
@@ -133,10 +134,6 @@ def indices_of(args: Namespace) -> dict[str, Any]:
     if len(indices := dict(args.index)) < len(args.index):
         raise InputError("two indices have one name; give each its own, as in --index north=10,20,150,170")
     return indices
-
-
-def one_or_all(words: list[str] | None) -> Any:
-    return words[0] if words and len(words) == 1 else words
 
 
 def _add_design_and_out(parser: ArgumentParser, default: str | None, text: str) -> None:

@@ -10,6 +10,7 @@ import xarray as xr
 
 from moorage.blocks.passes import serial_blas
 from moorage.design.constraints.values import whole_number
+from moorage.design.rebuild import KEPT_ATTRS
 from moorage.errors import InputError
 from moorage.field.clock import Clock, clock_of
 from moorage.field.grid import Grid
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from moorage.design.design import Design
 
 PERIODS = {"month": np.arange(1, 13), "dayofyear": np.arange(1, 366), "hour": np.arange(24)}
-_KEPT_ATTRS = ("units", "long_name", "standard_name")
 
 
 def climatology(design: Design, by: str = "month") -> Field:
@@ -57,7 +57,7 @@ def climatology(design: Design, by: str = "month") -> Field:
     mean, _ = prior.transform.moments(mean, std, modes.layer)
     maps = _labelled(grid, grid.spread(mean, grid.constant_values), by, labels)
     for name, attrs in grid.variables.items():
-        maps[name].attrs = {key: attrs[key] for key in _KEPT_ATTRS if key in attrs}
+        maps[name].attrs = {key: attrs[key] for key in KEPT_ATTRS if key in attrs}
     return maps if len(maps) > 1 else maps[next(iter(maps))]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from moorage.blocks.threads import map_threads
+from moorage.data.conventions import CONVENTIONS
 from moorage.errors import InputError
 from moorage.field.grid import Grid
 from moorage.methods.base import Estimate
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 EAGER_VALUES = 2**25
 CHUNK_VALUES = 2**23
 MEMBER_VALUES = 2**28  # one member is made whole, so that it is coherent in time
-_KEPT_ATTRS = ("units", "long_name", "standard_name")
+KEPT_ATTRS = ("units", "long_name", "standard_name")
 _COMPANIONS = {
     "_std": "standard deviation of the error in {}",
     "_lower": "lower end of the 95% interval of {}",
@@ -46,7 +47,7 @@ def label_estimate(
     )
     dims, variables = (grid.time_dim, *grid.space_dims), {}
     for index, (name, source_attrs) in enumerate(grid.variables.items()):
-        attrs = {key: source_attrs[key] for key in _KEPT_ATTRS if key in source_attrs}
+        attrs = {key: source_attrs[key] for key in KEPT_ATTRS if key in source_attrs}
         if found.steps > 1:
             attrs["comment"] = f"each snapshot is a mean over {found.steps} of the design's time steps"
         companions = {}
@@ -76,7 +77,7 @@ def label_estimate(
         coords["member"] = xr.Variable(
             "member", np.arange(members, dtype=np.int32), {"standard_name": "realization"}
         )
-    attrs = {"Conventions": "CF-1.8", "source": "rebuilt from sensors by moorage"}
+    attrs = {"Conventions": CONVENTIONS, "source": "rebuilt from sensors by moorage"}
     return xr.Dataset(variables | indices | by_sensor, coords, attrs)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import zlib
 from itertools import cycle
 from typing import Any
 
@@ -36,11 +35,6 @@ STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.4,
     "text.parse_math": False,  # a dollar sign in a user's name stays text
 }
-
-
-def method_colour(name: str) -> str:
-    """A method's colour. Any other name gets one that depends on the name alone."""
-    return METHOD_COLOURS.get(name) or OTHER_COLOURS[zlib.crc32(name.encode()) % len(OTHER_COLOURS)]
 
 
 def method_colours(labels: list[str]) -> dict[str, str]:

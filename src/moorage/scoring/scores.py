@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-COVERAGE_STDS = 1.96  # half the width of a Gaussian's 95% interval
+from moorage.gaussian.posterior import INTERVAL_STDS
+
 MEDIAN_CELLS = 400  # enough for a median to within about 6%, at no cost on a large field
 Interval = Sequence[np.ndarray] | None  # its lower and its upper end
 
@@ -16,7 +17,7 @@ Interval = Sequence[np.ndarray] | None  # its lower and its upper end
 def interval_of(mean: np.ndarray, std: np.ndarray | None) -> Interval:
     if std is None:
         return None
-    reach = COVERAGE_STDS * std
+    reach = INTERVAL_STDS * std
     return mean - reach, mean + reach
 
 

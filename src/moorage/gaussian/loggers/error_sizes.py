@@ -45,8 +45,8 @@ class Evidence:
     def log_likelihood(self, error: np.ndarray, multiples: np.ndarray) -> np.ndarray:
         """For each of these multiples of `error`, whatever the liveliness."""
         total = np.zeros((len(LIVELINESS), len(multiples)))
-        parts = []
-        for rows, live in gap_patterns(self.vectors):
+        parts, patterns = [], gap_patterns(self.vectors)
+        for rows, live in patterns:
             whiten = np.linalg.inv(cholesky(error[live][:, live]))
             variances, directions = np.linalg.eigh(whiten @ self.signal[live][:, live] @ whiten.T)
             squares = np.square(rows @ whiten.T @ directions).sum(axis=0)
@@ -59,7 +59,7 @@ class Evidence:
         squares, sums, counts = (np.bincount(pool, part) for part in (squares, counts * variances, counts))
         expected = LIVELINESS[:, None, None] * sums / counts + multiples[:, None]
         total = -(counts * np.log(expected) + squares / expected).sum(axis=2) / 2
-        total *= self.worth / sum(len(rows) for rows, _ in gap_patterns(self.vectors))
+        total *= self.worth / sum(len(rows) for rows, _ in patterns)
         total -= (
             np.log(LIVELINESS)[:, None] / (LIVELINESS_SPREAD + EVENT_SPREAD / (1 + self.worth))
         ) ** 2 / 2
