@@ -298,9 +298,13 @@ def test_alternatives_agree_with_moving_the_sensor(plain):
     assert rises[0].sel(lat=26, lon=190) == pytest.approx(ratio - 1, abs=0.06)
 
 
-def test_a_longer_record_makes_a_firmer_plan(plain):
-    long, short = plain.stability(8), moorage.fit(TRAIN[:24], 5).stability(8)
-    assert len(long) == 8 * 5
+def test_a_longer_record_makes_a_firmer_plan():
+    """On average: one field may happen to have two arrays that are nearly as good as each other."""
+    fields = [smooth_field(400, seed=seed).where(FIELD[0].notnull().values) for seed in range(4)]
+    long, short = (
+        pd.concat([moorage.fit(field[:months], 5).stability(8) for field in fields]) for months in (280, 24)
+    )
+    assert len(long) == 4 * 8 * 5
     assert -0.02 < long["regret"].mean() < short["regret"].mean()
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moorage.gaussian.algebra import JITTER
-from moorage.gaussian.stepwise import StepwisePosterior
+from moorage.gaussian.planning.stepwise import StepwisePosterior
 from moorage.placement.outages import outage_scenarios
 
 SITES, SLOTS = 9, 4

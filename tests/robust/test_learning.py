@@ -51,7 +51,7 @@ def test_a_trend_is_not_extrapolated():
         unaided(design, year.assign_coords(time=xr.date_range(start, periods=12, freq="MS")))[
             "sst"
         ].values.mean()
-        for start in ("2000-01-01", "2100-01-01")
+        for start in ("2020-01-01", "2100-01-01")  # both after the last map has faded
     )
     assert soon > field.mean() + 0.3
     assert late == pytest.approx(soon, abs=0.01)

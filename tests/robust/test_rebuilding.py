@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -33,8 +35,13 @@ def test_the_expected_error_falls_with_each_sensor_and_comes_true():
 
 def test_a_missing_reading_widens_every_error_bar(design):
     whole, short = rebuild(design, TEST), design.reconstruct(design.sample(TEST)[:, 1:])
-    assert (short["sst_std"] >= whole["sst_std"] - 1e-5).all()
     assert short["sst_std"].mean() > 1.02 * whole["sst_std"].mean()
+    # Each bar does so for a field of given liveliness, which the missing reading also told of.
+    prior = design.model.prior
+    prior = replace(prior, calibration=replace(prior.calibration, surprise=None))
+    given = replace(design, model=replace(design.model, prior=prior))
+    whole, short = rebuild(given, TEST), given.reconstruct(design.sample(TEST)[:, 1:])
+    assert (short["sst_std"] >= whole["sst_std"] - 1e-5).all()
 
 
 def test_with_no_reading_it_gives_the_climatology(design):

@@ -64,6 +64,12 @@ def label_estimate(
             variables[f"{name}_members"] = xr.Variable(("member", *dims), drawn[:, :, index], own).transpose(
                 "member", *grid.sizes
             )
+    if estimate.widening is not None:
+        about = {
+            "long_name": "factor on the error bars, for the lead time and the readings' surprise",
+            "units": "1",
+        }
+        variables["widening"] = xr.Variable(grid.time_dim, estimate.widening, about)
     by_sensor = _by_sensor(estimate, grid)
     own_names = {*variables, *by_sensor, *grid.sizes, *grid.coords.coords, grid.sensor_dim, "member"}
     if taken := [name for name in indices if name in own_names]:

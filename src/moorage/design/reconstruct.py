@@ -67,8 +67,8 @@ def reconstruct(
         seed: Of the members.
 
     Returns:
-        `<name>`, `<name>_std` and `flagged`; by sensor, `reading_error`, `reading_offset` and `status`;
-        `<name>_lower` and `<name>_upper` for a bounded or skewed variable; and what was asked for.
+        `<name>`, `<name>_std`, `flagged` and `widening`; by sensor, `reading_error`, `reading_offset` and
+        `status`; `<name>_lower` and `<name>_upper` for a bounded or skewed variable; and what was asked for.
     """
     if (
         isinstance(members, bool)

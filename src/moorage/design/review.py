@@ -14,8 +14,8 @@ from moorage.design.constraints.brief import without
 from moorage.design.constraints.values import whole_number
 from moorage.design.positions import degrees_near
 from moorage.field.area import distance_km, unit_vectors
-from moorage.gaussian.goal import Goal
-from moorage.gaussian.planned import planned_std
+from moorage.gaussian.planning.goal import Goal
+from moorage.gaussian.planning.planned import planned_std
 from moorage.placement import firmness
 from moorage.placement.objective import goal_of
 

@@ -121,7 +121,7 @@ def _log_likelihood(spans: Spans, array: Array) -> float:
     """Under the climatology alone, with heavy tails so that no fault decides."""
     prior = array.prior
     gaussian = prior.transform.forward(spans.values, array.probes.layer)
-    anomalies = (gaussian - prior.mean_at(array.operator, spans.clock)) / array.scale
+    anomalies = (gaussian - prior.mean_at(array.operator, spans.clock)) / array.unit(spans.clock)
     variance = array.year_round.diagonal() + usual_error(prior, array.probes) ** 2
     return -float(np.nansum(np.log(variance) / 2 + 3 * np.log1p(anomalies**2 / variance / 5)))
 

@@ -25,11 +25,23 @@ def condition_on(among: np.ndarray, cross: np.ndarray) -> tuple[np.ndarray, np.n
     return whiten, whiten @ cross
 
 
+def precision_of(covariance: np.ndarray) -> np.ndarray:
+    whiten = _invert_lower(cholesky(covariance))
+    return whiten.T @ whiten
+
+
 def square_root(covariance: np.ndarray) -> np.ndarray:
     """R with R R' = `covariance`, without the directions that have no variance."""
     variances, directions = np.linalg.eigh(covariance)
     kept = variances > JITTER * variances.max(initial=0)
     return directions[:, kept] * np.sqrt(variances[kept])
+
+
+def eofs_of(covariance: np.ndarray, metric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """E with E E' = `covariance`, strongest first under `metric`, and the map to their amplitudes."""
+    root = square_root(covariance)
+    rotation = np.linalg.eigh(root.T @ metric @ root)[1][:, ::-1]
+    return root @ rotation, (root / np.square(root).sum(axis=0)) @ rotation  # root's columns are orthogonal
 
 
 def _invert_lower(root: np.ndarray) -> np.ndarray:

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moorage.gaussian.algebra import square_root
+from moorage.gaussian.algebra import eofs_of
 from moorage.gaussian.settings import Settings
 
 MOST_PERSISTENCE = 0.998  # from step to step; at 1 the model would never forget
-LEADING_EOFS = 5
 MOST_MOMENTUM = 0.6
 # Pairs of successive snapshots that the record needs for each coupled EOF, and for each beyond the usual.
 PAIRS_A_COUPLING, PAIRS_A_FURTHER = 5, 25
@@ -31,12 +30,6 @@ class Dynamics:
     def lag_covariance(self) -> np.ndarray:
         """Of the modes: E[z(t + 1) z(t)']."""
         return self.patterns @ self.transition @ self.patterns.T
-
-    def independent_states(self, snapshots: int, shifts: int) -> float:
-        """How many a record of this many snapshots holds, going by the memory of its leading EOFs."""
-        persistence = self.transition.diagonal()[shifts : shifts + LEADING_EOFS]
-        memory = float(np.median(persistence).clip(0)) if len(persistence) else 0.0
-        return max(1.0, snapshots * (1 - memory) / (1 + memory))
 
     def averaged(self, steps: int) -> tuple[np.ndarray, Dynamics, float]:
         """Of means over `steps` steps: the modes' covariance and dynamics, and the local variance's share."""
@@ -64,10 +57,7 @@ def learn_dynamics(
     gives an anomaly's mean square over the field.
     """
     own = len(covariance) - shifts
-    root = square_root(covariance[:own, :own])
-    rotation = np.linalg.eigh(root.T @ metric[:own, :own] @ root)[1][:, ::-1]
-    eofs = root @ rotation
-    to_amplitudes = (root / np.square(root).sum(axis=0)) @ rotation  # the root's columns are orthogonal
+    eofs, to_amplitudes = eofs_of(covariance[:own, :own], metric[:own, :own])
     persistence, coupling = _regress_on_step_before(
         anomalies[:, :own] @ to_amplitudes, steps, settings.coupled_eofs
     )

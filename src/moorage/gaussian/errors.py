@@ -16,7 +16,7 @@ STATION_REPRESENTATION = 0.05  # the same where the record is the stations' own
 OFFSET_SHARE = 0.5  # a mooring's lasting offset, as a share of its varying error
 SHARED_SHARE = 0.65  # of the varying error's variance, that close neighbours have in common
 SHARED_KM = (500.0, 3000.0)  # over which each half of that falls by a factor of e
-FIELD_LIKE = 0.4  # a further error with the field's own patterns, which no reading can show, as a share of it
+FIELD_LIKE = 0.55  # a further error with the field's patterns, which no reading can show, as a share of it
 MEMORY = 0.4  # its correlation from one step to the next
 
 

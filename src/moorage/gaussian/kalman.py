@@ -52,7 +52,7 @@ class System:
         self.live = ~np.isnan(observations.anomalies)
         self.gaps = np.diff(observations.clock.steps, prepend=0).tolist()  # steps since the one before
         self.errors = list(observations.errors.values())
-        self.epoch = np.searchsorted(list(observations.errors), np.arange(len(self.season)), "right") - 1
+        self.epoch = observations.epoch
         lasting = any(errors.memory and errors.covariance.any() for errors in self.errors)
         self.has_error_states = memory != "none" and lasting and state.readings <= MOST_ERROR_STATES
         self.size = len(state.transition) + self.has_error_states * state.readings

@@ -10,9 +10,9 @@ import numpy as np
 from moorage.blocks.passes import spread_sample
 from moorage.cleaning.cycle import Cycle
 from moorage.cleaning.modes import Modes
-from moorage.gaussian.algebra import cholesky
+from moorage.gaussian.algebra import cholesky, eofs_of
 from moorage.gaussian.covariance import Locality
-from moorage.gaussian.dynamics import Dynamics, learn_dynamics
+from moorage.gaussian.dynamics import MOST_PERSISTENCE, PAIRS_AT_ONCE, Dynamics, learn_dynamics
 from moorage.gaussian.settings import Settings
 
 METRIC_CELLS = 2048  # that stand for the whole field in a mean square
@@ -28,6 +28,7 @@ class Tuning:
     nugget: float = 0.03  # see `Prior`
     seasonality: float = 0.5  # the share of the covariance that comes from the season's own snapshots
     locality: Locality = field(default_factory=Locality)
+    shift: float = 0.0  # further variance of each layer as a whole
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,6 @@ class Moments:
     coefficients: np.ndarray
     scatter: np.ndarray  # (seasons, modes, modes)
     counts: np.ndarray  # of each season's snapshots
-    lacking: np.ndarray  # the covariance that the record lacks
 
 
 @dataclass
@@ -75,6 +75,34 @@ class Record:
     def season(self) -> np.ndarray:
         return self.seasons[self.snapshots]
 
+    @property
+    def steps(self) -> np.ndarray:
+        return self.all_steps[self.snapshots]
+
+    @cached_property
+    def memory(self) -> float:
+        """The correlation of the anomalies from one step to the next, over the whole field."""
+        coefficients = self._regress(Tuning().ridge)
+        variance = np.vdot(self._scatter(coefficients).sum(axis=0), self.metric) / len(self)
+        change = np.vdot(self._changes(coefficients), self.metric)
+        return float(np.clip(1 - change / (2 * variance), 0, MOST_PERSISTENCE)) if change > 0 else 0.0
+
+    @property
+    def states(self) -> float:
+        """How many independent states it holds."""
+        return max(1.0, len(self) * (1 - self.memory) / (1 + self.memory))
+
+    @property
+    def has_few_states(self) -> bool:
+        """A record that shows the yearly cycle is taken to have enough: its folds need every season."""
+        return self.states < self.settings.few_states and not self.cycle.yearly
+
+    @property
+    def persistence(self) -> float:
+        """Of its last map; see `lead`. Without dates, nothing says how much later a reading is."""
+        dated = np.isfinite(self.cycle.end)
+        return self.memory ** (1 / (1 + self.settings.hidden_memory / self.states)) if dated else 0.0
+
     def part(self, snapshots: np.ndarray) -> Record:
         return replace(self, snapshots=self.snapshots[snapshots])
 
@@ -85,10 +113,11 @@ class Record:
         mix = tuning.seasonality * window + 1 - tuning.seasonality
         mix /= (mix @ moments.counts)[:, None]
         scatter = moments.scatter.reshape(len(mix), -1)
-        liveliness = mix @ (scatter @ self.metric.ravel()) + 1e-30
+        sizes = mix @ (scatter @ self.metric.ravel()) + 1e-30
         mixed = (mix[seasons] @ scatter).reshape(-1, *self.metric.shape)
-        for own, share in zip(mixed, (liveliness / liveliness.mean())[seasons], strict=True):
-            own += share * moments.lacking
+        shifts = np.arange(len(self.metric) - self.shifts, len(self.metric))
+        shift_variance = self.settings.shift_variance * self.unobserved * self.shifts + tuning.shift
+        mixed[:, shifts, shifts] += shift_variance * (sizes / sizes.mean())[seasons, None]
         return mixed
 
     def anomalies(self, coefficients: np.ndarray) -> np.ndarray:
@@ -96,21 +125,21 @@ class Record:
         return self.table[self.snapshots] @ _removing(coefficients)
 
     def dynamics(self, tuning: Tuning, year_round: np.ndarray) -> Dynamics:
-        anomalies, steps = (
-            self.anomalies(self.moments(tuning.ridge).coefficients),
-            self.all_steps[self.snapshots],
+        anomalies = self.anomalies(self.moments(tuning.ridge).coefficients)
+        learnt = learn_dynamics(anomalies, self.steps, year_round, self.metric, self.shifts, self.settings)
+        if not self.has_few_states:
+            return learnt
+        # Its EOFs are sorted by how they happened to vary in time, which later ones will not repeat.
+        return replace(
+            learnt, transition=self.memory * np.eye(len(learnt.transition)), local_memory=self.memory
         )
-        return learn_dynamics(anomalies, steps, year_round, self.metric, self.shifts, self.settings)
 
     def moments(self, ridge: float) -> Moments:
         if ridge not in self._moments:
             coefficients = self._regress(ridge)
-            scatter, counts = (
-                self._scatter(coefficients),
-                np.bincount(self.season, minlength=self.cycle.seasons),
-            )
-            lacking = self._lacking(scatter.sum(axis=0) / counts.sum())
-            self._moments[ridge] = Moments(coefficients, scatter, counts, lacking)
+            scatter = self._with_changes(self._scatter(coefficients), self._changes(coefficients))
+            counts = np.bincount(self.season, minlength=self.cycle.seasons)
+            self._moments[ridge] = Moments(coefficients, scatter, counts)
         return self._moments[ridge]
 
     @cached_property
@@ -119,9 +148,39 @@ class Record:
         parts = (self.table[self.snapshots[self.season == season]] for season in range(self.cycle.seasons))
         return np.stack([part.T @ part for part in parts])
 
+    @cached_property
+    def _change_products(self) -> np.ndarray:
+        """The mean products of the columns' changes between successive snapshots, all year round."""
+        later = self.snapshots[1:][np.diff(self.steps) == 1]
+        products = np.zeros_like(self._products[0])
+        for some in np.array_split(later, len(later) // PAIRS_AT_ONCE + 1):
+            changes = self.table[some] - self.table[some - 1]
+            products += changes.T @ changes / max(len(later), 1)
+        return products
+
+    def _changes(self, coefficients: np.ndarray) -> np.ndarray:
+        removing = _removing(coefficients)
+        return removing.T @ self._change_products @ removing
+
     def _scatter(self, coefficients: np.ndarray) -> np.ndarray:
         removing = _removing(coefficients)
         return removing.T @ self._products @ removing
+
+    def _with_changes(self, scatter: np.ndarray, changes: np.ndarray) -> np.ndarray:
+        """Blend in the patterns of the changes. Each season keeps its size.
+
+        Changes overstate the quick, small patterns, which real readings' errors would then pass for. So each
+        EOF of the blend gets back the record's own variance, as far as the record has states to show it.
+        """
+        if not (size := np.vdot(changes, self.metric)) > 0:
+            return scatter
+        like_changes = np.multiply.outer(np.einsum("sij,ij->s", scatter, self.metric) / size, changes)
+        blend = scatter + self.settings.change_share * (like_changes - scatter)
+        eofs, to_amplitudes = eofs_of(blend.sum(axis=0), self.metric)
+        own = np.einsum("ik,ik->k", to_amplitudes, scatter.sum(axis=0) @ to_amplitudes).clip(0)
+        trust = self.states / (self.states + self.settings.variance_states)
+        restore = (eofs * own ** (trust / 2)) @ to_amplitudes.T
+        return restore @ blend @ restore.T
 
     def _regress(self, ridge: float) -> np.ndarray:
         products, kept = self._products.sum(axis=0), self.settings.trend_kept
@@ -131,16 +190,6 @@ class Record:
         coefficients[0] += (1 - kept) * self.table[self.snapshots, 1].mean() * coefficients[1]
         coefficients[1] *= kept
         return coefficients
-
-    def _lacking(self, covariance: np.ndarray) -> np.ndarray:
-        """Weak EOFs gain variance, as a record understates them, and each layer may shift as a whole."""
-        if self.unobserved < 1e-9:
-            return np.zeros_like(covariance)
-        damping = np.eye(len(covariance)) + 2 * covariance @ self.metric / self.unobserved
-        lacking = self.settings.weak_gain * np.linalg.solve(damping, covariance)
-        shifts = np.arange(len(covariance) - self.shifts, len(covariance))
-        lacking[shifts, shifts] += self.settings.shift_variance * self.unobserved * self.shifts
-        return (lacking + lacking.T) / 2
 
 
 def _removing(coefficients: np.ndarray) -> np.ndarray:

@@ -65,11 +65,13 @@ class Members:
             # What a free field has beyond its own regression on the state is a draw of the residual.
             at_cells, in_state = free.draw(season, group)
             in_state[:, own:] -= errors[group, own:]
-            unseen = at_cells - in_state.astype(np.float32) @ state.regression(season)[0][rows].T
-            states = posterior.mean[group]
-            states[:, :own] += errors[group, :own]
-            values[group] = posterior.gaussian_mean(season, states, posterior.scores[group])[:, rows]
-            values[group] += unseen * (posterior.unseen_gain * modes.scale)[rows]
+            slopes = state.regression(season)[0][rows]
+            unseen = at_cells - in_state.astype(np.float32) @ slopes.T
+            sensed = errors[group, :own].astype(np.float32) @ slopes[:, :own].T
+            spread = np.sqrt(posterior.spread[group], dtype=np.float32)[:, modes.layer[rows]]
+            error = sensed + spread * unseen * posterior.unseen_gain[rows]
+            mean = posterior.gaussian_mean(season, posterior.mean[group], posterior.scores[group])
+            values[group] = mean[:, rows] + error * modes.scale[rows] * posterior.stretch[group]
         return prior.transform.inverse(values, modes.layer[rows])
 
 

@@ -32,6 +32,10 @@ class Array:
     def scale(self) -> np.ndarray:
         return self.prior.scale_of(self.operator)
 
+    def unit(self, clock: Clock) -> np.ndarray:
+        """(snapshots, readings) of their anomalies at those times."""
+        return self.prior.stretch(clock) * self.scale
+
     @cached_property
     def covariance(self) -> np.ndarray:
         """(seasons, readings, readings)"""
@@ -72,6 +76,11 @@ class Observations:
     read: np.ndarray  # the anomalies again, with those that were set aside
     # How far the map may miss each of those before it may be a true extreme, which the bars must reach
     tolerance: np.ndarray
+
+    @property
+    def epoch(self) -> np.ndarray:
+        """Each snapshot's place in `errors`."""
+        return np.searchsorted(list(self.errors), np.arange(len(self.anomalies)), "right") - 1
 
     @classmethod
     def of(cls, anomalies: np.ndarray, clock: Clock, errors: ReadingErrors) -> Observations:

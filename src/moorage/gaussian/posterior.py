@@ -10,10 +10,11 @@ import numpy as np
 
 from moorage.blocks.passes import row_blocks
 from moorage.blocks.threads import map_threads
-from moorage.gaussian.goal import WeightedSum
 from moorage.gaussian.kalman import Memory, System
+from moorage.gaussian.liveliness import spread_by
 from moorage.gaussian.members import Members
 from moorage.gaussian.observations import Array, Observations
+from moorage.gaussian.planning.goal import WeightedSum
 from moorage.gaussian.state import State
 
 INTERVAL_STDS = 1.96  # 95% of a Gaussian
@@ -25,23 +26,30 @@ BOUNDED_SHARE = 0.1  # of an index's weight, that may be near a bound before tha
 INDEX_VALUES = 2**23  # of its maps that are made at a time
 
 
-def condition(array: Array, observations: Observations, memory: Memory = "both") -> Posterior:
-    """`memory` is which other snapshots' readings count: "both" earlier and later, the "past", or "none"."""
-    return Posterior(
-        System(State(array, memory != "none", observations.clock.step_days), observations, memory)
-    )
+def condition(
+    array: Array, observations: Observations, memory: Memory = "both", liveliness: np.ndarray | float = 1.0
+) -> Posterior:
+    """`memory` is which other snapshots' readings count: "both" earlier and later, the "past", or "none".
+
+    `liveliness` multiplies the field's variance, by snapshot and layer.
+    """
+    state = State(array, memory != "none", observations.clock.step_days)
+    return Posterior(System(state, observations, memory), liveliness)
 
 
 class Posterior:
     """Maps are float32 (snapshots, cells) in the field's units, made for a span of snapshots at a time."""
 
-    def __init__(self, system: System) -> None:
+    def __init__(self, system: System, liveliness: np.ndarray | float) -> None:
         self.system, self.state, self.prior = system, system.state, system.state.prior
         solved = system.solve(system.observations.anomalies[..., None])
         self.mean, self.covariances, self.which = solved.mean[..., 0], solved.covariances, solved.which
-        self.doubts = self._stretch_to_doubts()
-        self.scores = self.prior.cycle.terms(system.observations.clock) @ self.prior.coefficients
-        self._stds: dict[int, np.ndarray] = {}
+        self.doubts = self._reach_to_doubts()
+        clock, layers = system.observations.clock, np.ones(len(self.prior.calibration.variance))
+        self.scores, self.stretch = self.prior.expected_scores(clock), self.prior.stretch(clock)
+        self.mean *= self.stretch
+        self.spread = self.prior.narrowing(clock) * layers * liveliness  # on the field's variance
+        self._variances: dict[int, np.ndarray] = {}
 
     def fields(self, span: slice) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation."""
@@ -74,13 +82,18 @@ class Posterior:
     def _gaussian(self, season: int, snapshots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and standard deviation of the model's own variable, before any transform is undone."""
         distinct, which = np.unique(self.which[snapshots], return_inverse=True)
-        std = np.stack(self._error_maps(season, distinct.tolist()))[which]
+        variance = np.stack(self._error_maps(season, distinct.tolist()))[which]
+        factor = self.spread[snapshots].astype(np.float32)
+        factor = factor[:, self.prior.modes.layer] if factor.shape[1] > 1 else factor
+        variance = spread_by(factor, variance, self._perfect_map(season))
         for at, snapshot in enumerate(snapshots):
             if snapshot in self.doubts:
                 stretches = np.array(list(self.doubts[snapshot].values()), np.float32)
                 moves = np.hstack([stretches @ reach for _, reach in self._reaches(season)])
-                std[at] = np.sqrt(std[at] ** 2 + np.einsum("dc,dc->c", moves, moves))
+                variance[at] += np.einsum("dc,dc->c", moves, moves)
+        std = np.sqrt(variance.clip(LEAST_STD**2, out=variance), out=variance)
         std *= self.prior.modes.scale
+        std *= self.stretch[snapshots].astype(np.float32)
         return self.gaussian_mean(season, self.mean[snapshots], self.scores[snapshots]), std
 
     def gaussian_mean(self, season: int, states: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -105,13 +118,17 @@ class Posterior:
         for known, first in zip(*np.unique(self.which, return_index=True), strict=True):
             own = reach[season[first]]
             variance[known] = own @ self.covariances[known] @ own + unseen * residual[season[first]]
-        variance = variance[self.which]
+        perfect = np.square(reach[:, self.state.readings :]).sum(axis=1) + unseen * residual
+        factor = self.spread @ np.bincount(modes.layer, np.abs(scaled)) / np.abs(scaled).sum()
+        variance = spread_by(factor, variance[self.which], perfect[season])
         for snapshot, stretches in self.doubts.items():
             variance[snapshot] += np.square(
                 np.array(list(stretches.values())) @ reach[season[snapshot]]
             ).sum()
         least = (LEAST_STD * np.abs(scaled).sum()) ** 2
-        return usual + (slopes[season] * self.mean).sum(axis=1), np.sqrt(variance.clip(least))
+        return usual + (slopes[season] * self.mean).sum(axis=1), self.stretch[:, 0] * np.sqrt(
+            variance.clip(least)
+        )
 
     def members(self, count: int, seed: int = 0) -> Members:
         return Members(self, count, seed)
@@ -130,19 +147,25 @@ class Posterior:
             yield rows, reach
 
     def _error_maps(self, season: int, distinct: list[int]) -> list[np.ndarray]:
-        """For these of the covariances, in units of scale. A block of cells serves all while in cache."""
-        known = {one: self._stds[one] for one in distinct if one in self._stds}
+        """Variances for these of the covariances. A block of cells serves all of them while in cache."""
+        known = {one: self._variances[one] for one in distinct if one in self._variances}
         if new := [one for one in distinct if one not in known]:
             variances = np.tile(self.state.regression(season)[1] * self.unseen_gain**2, (len(new), 1))
             for rows, reach in self._reaches(season):
                 for one, variance in zip(new, variances, strict=True):
                     variance[rows] += np.einsum("dc,dc->c", self.covariances[one] @ reach, reach)
-            known |= zip(new, np.sqrt(variances.clip(LEAST_STD**2)), strict=True)
-            if len(self._stds) * variances.shape[1] < KEPT_VALUES:
-                self._stds |= known
+            known |= zip(new, variances, strict=True)
+            if len(self._variances) * variances.shape[1] < KEPT_VALUES:
+                self._variances |= known
         return [known[one] for one in distinct]
 
-    def _stretch_to_doubts(self) -> dict[int, dict[int, np.ndarray]]:
+    def _perfect_map(self, season: int) -> np.ndarray:
+        """The variances that a snapshot's perfect readings would leave."""
+        slopes, residual = self.state.regression(season)
+        unread = slopes[:, self.state.readings :]
+        return (residual + np.einsum("ca,ca->c", unread, unread)) * self.unseen_gain**2
+
+    def _reach_to_doubts(self) -> dict[int, dict[int, np.ndarray]]:
         """By snapshot and sensor: a further error in the state, by which the bars reach a doubted reading."""
         system, seen = self.system, self.system.observations
         misses = seen.read.copy()

@@ -10,9 +10,10 @@ import numpy as np
 from moorage.blocks.passes import stack_rows
 from moorage.cleaning.cycle import Cycle
 from moorage.cleaning.modes import Modes
-from moorage.field.clock import Clock
+from moorage.field.clock import DAYS_IN_YEAR, Clock
 from moorage.gaussian.covariance import Locality, Probes, unresolved_between
 from moorage.gaussian.dynamics import Dynamics
+from moorage.gaussian.lead import Fading
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.transform import Transform
 
@@ -23,6 +24,7 @@ class Calibration:
 
     variance: np.ndarray  # multiplies all of it
     unseen: np.ndarray  # further multiplies the part that perfect readings would leave
+    surprise: np.ndarray | None = None  # the readings' mean squared surprise when those claims hold
 
     @classmethod
     def none(cls, layers: int) -> Calibration:
@@ -44,6 +46,7 @@ class Prior:
     dynamics: Dynamics
     calibration: Calibration
     representation: float  # a real reading's usual error, as a share of the anomalies about it
+    persistence: float = 0.0  # of the record's last map; see `lead`
 
     @cached_property
     def year_round(self) -> np.ndarray:
@@ -86,13 +89,40 @@ class Prior:
     def cells(self, rows: np.ndarray) -> Probes:
         return self.probes(Operator.at_cells(rows))
 
+    @cached_property
+    def fading(self) -> Fading:
+        return Fading.after(len(self.modes.clock), self.persistence)
+
+    def lead(self, clock: Clock) -> np.ndarray:
+        """The steps since the record's end; 0 inside it, and infinite before it or without dates."""
+        trained = self.modes.clock
+        steps = (clock.years - self.cycle.end) * DAYS_IN_YEAR / trained.step_days
+        inside = (clock.years >= self.cycle.start - trained.step_days / DAYS_IN_YEAR / 2) & (steps < 0.5)
+        return np.where(inside, 0, np.where(steps >= 0.5, steps, np.inf))
+
+    def narrowing(self, clock: Clock) -> np.ndarray:
+        """(snapshots, 1) the share of the variance that is open while the record's last map is fresh."""
+        return self.fading.growth(self.lead(clock)).clip(max=1)[:, None]
+
+    def stretch(self, clock: Clock) -> np.ndarray:
+        """(snapshots, 1) how much larger anomalies are once it has faded. Their unit grows with them."""
+        return np.sqrt(self.fading.growth(self.lead(clock)).clip(1))[:, None]
+
+    def expected_scores(self, clock: Clock) -> np.ndarray:
+        """(snapshots, modes): the cycle, and what is left of the record's last anomaly."""
+        last = self.modes.scores[-1:] - self.cycle.terms(self.modes.clock[-1:]) @ self.coefficients
+        return (
+            self.cycle.terms(clock) @ self.coefficients
+            + self.fading.carried(self.lead(clock))[:, None] * last
+        )
+
     def mean_at(self, operator: Operator, clock: Clock) -> np.ndarray:
         """(snapshots, readings) in the model's variable."""
-        return self.values_at(operator, self.cycle.terms(clock) @ self.coefficients)
+        return self.values_at(operator, self.expected_scores(clock))
 
     def usual_field(self, clock: Clock) -> np.ndarray:
         """(snapshots, cells) the median of the field at those times, in its own units."""
-        modes, scores = self.modes, (self.cycle.terms(clock) @ self.coefficients).astype(np.float32)
+        modes, scores = self.modes, self.expected_scores(clock).astype(np.float32)
         return self.transform.inverse(modes.offset + modes.scale * (scores @ modes.loadings.T), modes.layer)
 
     def values_at(self, operator: Operator, scores: np.ndarray) -> np.ndarray:

@@ -14,8 +14,8 @@ import numpy as np
 from moorage.blocks.passes import row_blocks
 from moorage.gaussian.algebra import cholesky
 from moorage.gaussian.dynamics import MOST_MOMENTUM, momentum_of
-from moorage.gaussian.goal import WeightedSum
 from moorage.gaussian.observations import Array
+from moorage.gaussian.planning.goal import WeightedSum
 
 MOST_MOMENTUM_READINGS = 128  # with more, neighbours in space say what the step before last would
 MOST_GAIN = 0.9999  # of the transition, which rounding must not take past 1

@@ -64,6 +64,7 @@ class Estimate:
     # (count, seed) -> (member's number) -> a sample of the field, (snapshots, cells)
     members: Callable[[int, int], Callable[[int], np.ndarray]] | None = None
     by_sensor: dict[str, np.ndarray] = field(default_factory=dict)  # reading_error, reading_offset, status
+    widening: np.ndarray | None = None  # (snapshots,) of the error bars, beside those that the plan expected
 
     @classmethod
     def of(cls, readings: np.ndarray, mean: np.ndarray, std: np.ndarray | None = None) -> Estimate:

@@ -7,10 +7,12 @@ import numpy as np
 from moorage.errors import InputError
 from moorage.field.clock import Clock
 from moorage.gaussian.kalman import Memory
+from moorage.gaussian.liveliness import liveliness
 from moorage.gaussian.loggers.assess import assess
 from moorage.gaussian.loggers.learn import KnownErrors
 from moorage.gaussian.observations import Array
 from moorage.gaussian.posterior import condition
+from moorage.gaussian.settings import DEFAULT_MODEL
 from moorage.methods.base import Estimate
 
 
@@ -30,7 +32,8 @@ def estimate_posterior(
         raise InputError("the readings have no dates, but the design needs them for its seasonal cycle")
     names = names or [f"sensor {number + 1}" for number in range(len(array))]
     found = assess(array, readings, clock, known, names, memory, screen)
-    posterior = condition(array, found.observations, memory)
+    lively = liveliness(array, found.observations, memory, DEFAULT_MODEL)
+    posterior = condition(array, found.observations, memory, lively)
     totals = np.zeros(0) if index is None else np.bincount(layer, index)
     return Estimate(
         fields=posterior.fields,
@@ -41,6 +44,7 @@ def estimate_posterior(
         else posterior.maps,
         weighted_sum=posterior.index,
         members=lambda count, seed: posterior.members(count, seed).member,
+        widening=posterior.stretch[:, 0] * np.sqrt(posterior.spread.mean(axis=1)),
         by_sensor={
             "reading_error": found.error,
             "reading_offset": found.offset,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moorage.gaussian.goal import Goal
+from moorage.gaussian.planning.goal import Goal
 from moorage.placement.objective import Objective, with_perfect_readings
 from moorage.placement.plan import Plan, plan_of
 from moorage.placement.pool import choose_pool

@@ -11,7 +11,7 @@ from moorage.blocks.passes import map_threads, spread_sample
 from moorage.blocks.threads import thread_count
 from moorage.errors import InputError
 from moorage.field.clock import Clock
-from moorage.gaussian.goal import Goal
+from moorage.gaussian.planning.goal import Goal
 from moorage.gaussian.prior import Prior
 from moorage.placement.hedges import hedged_goal
 from moorage.placement.objective import (

@@ -9,8 +9,8 @@ import numpy as np
 
 from moorage.field.area import EARTH_RADIUS_KM
 from moorage.gaussian.covariance import Locality
-from moorage.gaussian.goal import Goal
-from moorage.gaussian.planned import Hedge
+from moorage.gaussian.planning.goal import Goal
+from moorage.gaussian.planning.planned import Hedge
 from moorage.placement.objective import goal_of
 from moorage.placement.settings import SearchSettings
 from moorage.placement.siting import Siting

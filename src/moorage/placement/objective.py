@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from moorage.gaussian.goal import Goal
-from moorage.gaussian.planned import NO_HEDGE, Hedge, PlannedReadings
+from moorage.gaussian.planning.goal import Goal
+from moorage.gaussian.planning.planned import NO_HEDGE, Hedge, PlannedReadings
+from moorage.gaussian.planning.stepwise import StepwisePosterior
 from moorage.gaussian.prior import Prior
-from moorage.gaussian.stepwise import StepwisePosterior
 from moorage.placement.outages import SCORING_SCENARIOS, SEARCH_SCENARIOS, outage_scenarios
 from moorage.placement.siting import Siting
 

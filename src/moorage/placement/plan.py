@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from moorage.errors import InputError
-from moorage.gaussian.goal import Goal
 from moorage.gaussian.operator import Operator
+from moorage.gaussian.planning.goal import Goal
 from moorage.gaussian.prior import Prior
 from moorage.placement.hedges import hedged_errors, hedged_goal
 from moorage.placement.objective import Objective, goal_of, variance_left, with_perfect_readings

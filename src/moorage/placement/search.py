@@ -13,7 +13,7 @@ import numpy as np
 
 from moorage.errors import InputError
 from moorage.field.area import distance_km
-from moorage.gaussian.stepwise import StepwisePosterior
+from moorage.gaussian.planning.stepwise import StepwisePosterior
 from moorage.placement.objective import Objective
 from moorage.placement.settings import SearchSettings
 from moorage.placement.siting import Siting, affordable

@@ -31,8 +31,8 @@ class SearchSettings:
 
     # The error of real moorings is assumed, and a large array would crowd together to average it out. It is
     # placed for a share of that error, √(unhedged / sensors). On forward splits of SST records this costs up
-    # to 2% if the assumed error is right, and gains up to 10% if the readings are better.
-    unhedged_sensors: int = 10
+    # to 2% if the assumed error is right, and gains up to 6% if the readings are better.
+    unhedged_sensors: float = 2.5
     guess_doubt: float = 0.2  # see `Hedge`; more would pass over sites that are worth having
 
     # Within one year, all that drifts seems to be correlated, and sensors would crowd where eddies are

@@ -23,6 +23,7 @@ from moorage.scoring.scores import interval_of
 from moorage.scoring.verify import summarise_withheld
 
 MOST_PANELS = 120  # of moorings; beyond that, the loggers in trouble come first
+UNLIKE_THE_RECORD = 1.3  # a widening of the error bars that few stretches of a settled record reach
 MOST_LEVELS = 4  # of an index that each depth has
 
 
@@ -49,12 +50,19 @@ def write_rebuilt_page(
         health=None if health is None else health.reset_index().to_dict("records"),
         pooled=None if health is None else _pooled(health),
         flagged=int(field["flagged"].sum()),
+        widening=_widening(field),
         sensor_map=atlas.chart(marks),
         panels=None if withheld is None or health is None else _panels(withheld, health),
         smoothed=len(times) > MOST_POINTS,
     )
     with atomic_path(path) as draft:
         draft.write_text(page, encoding="utf-8")
+
+
+def _widening(field: xr.Dataset) -> float | None:
+    """That of the error bars, if it is enough to say that these times are unlike the record."""
+    usual = float(field["widening"].median()) if "widening" in field else 1.0
+    return usual if usual > UNLIKE_THE_RECORD else None
 
 
 def _health(design: Design, withheld: xr.Dataset) -> pd.DataFrame:

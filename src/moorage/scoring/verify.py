@@ -62,15 +62,15 @@ def withheld(
     offsets = pd.Series(errors.offset**2 + errors.seasonal_variance).groupby(layer)
     others = (offsets.transform("sum") - offsets.obj) / (offsets.transform("size") - 1).clip(lower=1)
     variance = (variance + own).clip(0) + others.to_numpy()
-    usual = array.prior.mean_at(array.operator, spans.clock)
-    mean = usual + array.scale * anomalies
+    usual, unit = array.prior.mean_at(array.operator, spans.clock), array.unit(spans.clock)
+    mean = usual + unit * anomalies
     known = (np.nan_to_num(given.known.stated) ** 2 + given.known.added**2) / transform.slope(
         mean, layer
     ) ** 2
-    std = np.sqrt(array.scale**2 * variance + known)
+    std = np.sqrt(unit**2 * variance + known)
     lower, upper = (transform.inverse(mean + sign * INTERVAL_STDS * std, layer) for sign in (-1, 1))
     mean, std = transform.moments(mean, std, layer)
-    usual, _ = transform.moments(usual, array.scale * np.sqrt(array.year_round.diagonal()), layer)
+    usual, _ = transform.moments(usual, unit * np.sqrt(array.year_round.diagonal()), layer)
 
     series = {"reading": spans.values, "estimate": mean, "std": std, "lower": lower, "upper": upper}
     series |= {"no_sensors": usual, "flagged": found.flagged}

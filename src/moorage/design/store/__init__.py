@@ -19,7 +19,7 @@ from moorage.methods.stored import pack_model, unpack_model
 from moorage.methods.stored.names import SITING, Names, Stored, pack, unpack
 from moorage.placement.siting import Siting
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 CELLS: Names = {
     "cells": ("cell_index", "cell", "flat index of each cell over (variable, level, site)"),

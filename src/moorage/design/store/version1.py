@@ -17,7 +17,7 @@ from moorage.field.grid import Grid
 from moorage.gaussian.covariance import Locality
 from moorage.gaussian.errors import GRID_REPRESENTATION, STATION_REPRESENTATION
 from moorage.gaussian.learning import Record, Tuning
-from moorage.gaussian.settings import Settings
+from moorage.gaussian.settings import DEFAULT_MODEL
 from moorage.gaussian.transform import Transform
 from moorage.methods.stored import GAUSSIAN, names, unpack_modes
 from moorage.methods.stored.names import pack, unpack
@@ -157,7 +157,7 @@ def _new_parts(model: Arrays, old: Arrays, grid: Grid) -> dict[str, Any]:
     modes, count = unpack_modes(model), len(model["loss"])
     layers = int(modes.layer.max()) + 1
     tuning = Tuning(**unpack(model, names.TUNING))
-    dynamics = Record.of(modes, count, Settings()).dynamics(tuning, model["mode_covariance"].mean(axis=0))
+    dynamics = Record.of(modes, count, DEFAULT_MODEL).dynamics(tuning, model["mode_covariance"].mean(axis=0))
     added = (
         pack(dynamics, names.DYNAMICS)
         | pack(Locality(), names.LOCALITY)

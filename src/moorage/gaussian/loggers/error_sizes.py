@@ -11,16 +11,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moorage.gaussian.algebra import cholesky
+from moorage.gaussian.algebra import cholesky, precision_of
 from moorage.gaussian.covariance import unresolved_between
 from moorage.gaussian.errors import MEMORY, OFFSET_SHARE, ReadingErrors, error_correlation
 from moorage.gaussian.loggers.offsets import LongMean, chances_of, gap_patterns, infer_offsets, long_mean
-from moorage.gaussian.loggers.residuals import decorrelation, precision_of, residual_memory
+from moorage.gaussian.loggers.residuals import decorrelation, residual_memory
 from moorage.gaussian.observations import Array
 
 # The error as a multiple of the usual one: perfect, or else log-normal about 1.
 SIZES = np.r_[0, np.geomspace(0.08, 16, 36)]
-PERFECT_CHANCE, SIZE_SPREAD = 0.25, 0.7
+SIZE_SPREAD = 0.7
+# With no evidence, and with the most: a long record shows the model's own misfit as if it were a small error.
+PERFECT_CHANCES = (0.25, 0.75)
+DETERMINED_CHANCE = 0.875  # of perfect readings, if they determine the whole record
 MEMORIES, MEMORY_CHANCES = np.array([0, MEMORY, 0.8]), np.array([0.2, 0.6, 0.2])
 # These years may be livelier or calmer than the model expects, which says nothing of the instruments.
 LIVELINESS, LIVELINESS_SPREAD = np.geomspace(0.3, 10, 22), 0.25
@@ -106,7 +109,8 @@ def estimate_errors(
     moves = Evidence(sample.changes, 2 * signal - lagged - lagged.T, _worth(changes))
     by_change = moves.log_likelihood(shape, np.outer(2 * (1 - MEMORIES), SIZES**2).ravel())
     by_level = sum(source.evidence().log_likelihood(shape, SIZES**2) for source in sources)
-    perfect = 1 - PERFECT_CHANCE / 2 if _determines_record(array) else PERFECT_CHANCE
+    perfect = float(np.interp(moves.worth, (0, MOST_EVIDENCE), PERFECT_CHANCES))
+    perfect = DETERMINED_CHANCE if _determines_record(array) else perfect
     chances = chances_of(by_change.reshape(len(MEMORIES), -1) + by_level + _log_prior(perfect))
     size = float(SIZES[np.searchsorted(chances.sum(axis=0).cumsum(), 0.5)])
     memory = float(MEMORIES @ chances.sum(axis=1))

@@ -51,10 +51,12 @@ class Series:
     noise: np.ndarray
     steps: np.ndarray
     usual: np.ndarray  # the prior mean, from which the anomalies depart
-    scale: np.ndarray  # (readings,) their unit
+    scale: np.ndarray  # their unit
 
     def __getitem__(self, rows: slice | np.ndarray) -> Series:
-        return Series(self.anomalies[rows], self.noise[rows], self.steps[rows], self.usual[rows], self.scale)
+        return Series(
+            self.anomalies[rows], self.noise[rows], self.steps[rows], self.usual[rows], self.scale[rows]
+        )
 
     def mended(self, faults: list[Fault]) -> Series:
         anomalies, noise = self.anomalies.copy(), self.noise.copy()
@@ -62,7 +64,7 @@ class Series:
             during = np.flatnonzero((self.steps >= fault.start) & (self.steps < fault.stop))
             if fault.kind == "swapped":
                 pair = [fault.reading, fault.partner]
-                usual, scale = self.usual[during][:, pair], self.scale[pair]
+                usual, scale = self.usual[during][:, pair], self.scale[during][:, pair]
                 values = usual + scale * anomalies[during][:, pair]
                 anomalies[during[:, None], pair] = (values[:, ::-1] - usual) / scale
                 noise[during[:, None], pair] = noise[during][:, pair[::-1]]

@@ -10,6 +10,7 @@ from math import gcd
 import numpy as np
 
 from moorage.field.clock import DAYS_IN_YEAR, Clock
+from moorage.gaussian.algebra import precision_of
 from moorage.gaussian.errors import (
     FIELD_LIKE,
     MEMORY,
@@ -29,7 +30,6 @@ from moorage.gaussian.loggers.residuals import (
     decorrelation,
     leave_one_out,
     mostly,
-    precision_of,
     residual_memory,
 )
 from moorage.gaussian.loggers.stuck import stuck_readings
@@ -39,7 +39,6 @@ SAMPLED_WORK = 5e7  # snapshots × readings³, that errors and faults are learnt
 SAMPLED_SNAPSHOTS = (24, 400)  # at least and at most
 # Doubts hide large errors, so they are weighed again if those prove this many times the usual variance.
 LOOK_AGAIN = 2.0
-TOLERATED_MISFIT = 1.4  # of `Calibration.unseen`; livelier years than the record are allowed for anyway
 SEASONAL_LEEWAY = 0.35  # of a sensor's whole variability: the least spread by which nonsense is judged
 MONTHS = 12  # in a year; also the fewest snapshots that make a climatology
 LEAST_SEASONAL = 0.03  # of the errors' variance
@@ -71,11 +70,11 @@ class Loggers:
     ) -> None:
         prior, layer = array.prior, array.probes.layer
         self.array, self.values, self.clock, self.screen = array, values, clock, screen
-        mean = prior.mean_at(array.operator, clock)
+        mean, unit = prior.mean_at(array.operator, clock), array.unit(clock)
         gaussian = prior.transform.forward(values, layer)
-        self.slope = array.scale * prior.transform.slope(np.where(np.isnan(gaussian), mean, gaussian), layer)
+        self.slope = unit * prior.transform.slope(np.where(np.isnan(gaussian), mean, gaussian), layer)
         noise = (np.nan_to_num(known.stated) ** 2 + known.added**2) / self.slope**2
-        self.series = Series((gaussian - mean) / array.scale, noise, clock.steps, mean, array.scale)
+        self.series = Series((gaussian - mean) / unit, noise, clock.steps, mean, unit)
         # A record of some weeks cannot say what another season may bring.
         trained = prior.modes.clock
         self.knows_year = len(trained) >= MONTHS and not (trained.dated and np.ptp(trained.years) < 1)
@@ -85,7 +84,9 @@ class Loggers:
         self.usual_covariance = error_correlation(array.probes) * np.outer(self.usual, self.usual)
         self.usual_covariance += np.diag((OFFSET_SHARE * self.usual) ** 2)
         # Where validation showed the model to overrate its correlations, loggers must not take the blame.
-        overrated = (prior.calibration.unseen[layer] - TOLERATED_MISFIT).clip(0)
+        calibration = prior.calibration
+        surprise = calibration.unseen if calibration.surprise is None else calibration.surprise
+        overrated = (surprise[layer] - 1).clip(0)
         self.misfit = np.diag(overrated / precision_of(array.year_round).diagonal())
         self.signal = array.year_round + self.misfit
 
@@ -117,7 +118,7 @@ class Loggers:
         spread = np.maximum(
             spread, SEASONAL_LEEWAY * np.linalg.norm(array.operator(array.prior.modes.loadings), axis=1)
         )
-        usual, std = transform.moments(self.series.usual.copy(), (spread * array.scale)[None], layer)
+        usual, std = transform.moments(self.series.usual.copy(), spread * self.series.scale, layer)
         if self.knows_year:
             refuse_shifted_columns(self.series, self.signal + self.usual_covariance, names)
         refuse_nonsense(self.values, usual, std.mean(axis=0), names, self.knows_year)

@@ -114,6 +114,8 @@ def _refuse_reversed_seasons(values: np.ndarray, usual: np.ndarray, std: np.ndar
 
 
 def _refuse_moved_columns(values: np.ndarray, usual: np.ndarray, std: np.ndarray, names: list[str]) -> None:
+    # A cold spell moves every column at once, and may make each resemble a colder place.
+    values = values - np.nanmean(values - usual)
     present, values = (~np.isnan(values)).astype(float), np.nan_to_num(values)
     squares = (values**2).sum(axis=0)[:, None] - 2 * values.T @ usual + present.T @ usual**2
     misfit = squares / present.sum(axis=0)[:, None] / std**2 + 1  # (column, sensor)

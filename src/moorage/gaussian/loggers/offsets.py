@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moorage.gaussian.algebra import cholesky
-from moorage.gaussian.loggers.residuals import precision_of
+from moorage.gaussian.algebra import cholesky, precision_of
 from moorage.gaussian.observations import alike
 
 OFFSET_SIZES, OFFSET_SPREAD = np.geomspace(0.25, 16, 19), 0.5  # as multiples of the usual offset

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from moorage.gaussian.algebra import cholesky
 from moorage.gaussian.observations import alike
 
 IMPOSSIBLE = 12.0  # standard deviations from the climatology: many such readings cannot outvote the rest
@@ -48,11 +47,6 @@ class Residuals:
 def mostly(holds: np.ndarray, readings: np.ndarray | int) -> np.ndarray:
     """Whether it holds for most of a snapshot's readings, and they are enough to say."""
     return (2 * holds.sum(axis=-1) > readings) & (readings >= FEWEST_VOTES)
-
-
-def precision_of(covariance: np.ndarray) -> np.ndarray:
-    whiten = np.linalg.inv(cholesky(covariance))
-    return whiten.T @ whiten
 
 
 def leave_one_out(

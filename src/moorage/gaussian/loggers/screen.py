@@ -37,13 +37,13 @@ def weigh_doubts(
         link = np.r_[0, persistence[sensor] ** np.diff(steps[read])] * (memory != "none")
         longest = LONGEST_EVENT * decorrelation(persistence[sensor])
         for run in _runs(suspect, joined=memory != "none"):
-            odds = _log_odds_true(series, link, run, rate[read[run]], look_ahead=memory == "both")
+            odds, coherent = _log_odds_true(series, link, run, rate[read[run]], look_ahead=memory == "both")
             if memory != "past":
-                odds = np.full(len(odds), odds[-1])
+                odds, coherent = (np.full(len(part), part[-1]) for part in (odds, coherent))
             length = np.arange(1, len(odds) + 1) if memory == "past" else len(odds)
-            possible = ~residuals.impossible[read[run], sensor]
-            aside[read[run], sensor] = ~((odds > BELIEVED) & possible & (length < longest))
-            maybe[read[run], sensor] = odds > UNTHINKABLE
+            possible = ~residuals.impossible[read[run], sensor] & (length < longest)
+            aside[read[run], sensor] = ~((odds > BELIEVED) & possible)
+            maybe[read[run], sensor] = (odds > UNTHINKABLE) | (coherent & possible)
     return aside, maybe & ~mostly(residuals.impossible, present.sum(axis=1))[:, None]
 
 
@@ -63,8 +63,11 @@ def _runs(suspect: np.ndarray, joined: bool) -> list[slice]:
 
 def _log_odds_true(
     series: np.ndarray, link: np.ndarray, run: slice, rate: np.ndarray, look_ahead: bool
-) -> np.ndarray:
-    """After each reading of the run. The reading that follows it counts toward the last."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """After each reading of the run. The reading that follows it counts toward the last.
+
+    And whether its readings agree too well for spikes: a front that passes is as sudden as a logger's offset.
+    """
     now, link_now = series[run], link[run]
     before = np.r_[series[run.start - 1] if run.start else 0, now[:-1]]
     true = _log_step(now, before, link_now).cumsum()
@@ -76,7 +79,7 @@ def _log_odds_true(
     if look_ahead and run.stop < len(series):
         after, link_after = series[run.stop], link[run.stop]
         odds[-1] += _log_step(after, now[-1], link_after) - _log_student(after, 1.0)
-    return odds
+    return odds, offset > spikes
 
 
 def _log_step(now: np.ndarray, before: np.ndarray, link: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from moorage.gaussian.loggers.residuals import precision_of
+from moorage.gaussian.algebra import precision_of
+from moorage.gaussian.liveliness import spread_by
 from moorage.gaussian.observations import Array, Observations, alike
 
 
@@ -22,16 +23,17 @@ def withhold_each(
     season = prior.cycle.season(observations.clock)
     same = owner[:, None] == owner
     # What perfect readings of the others would leave is calibrated, as it is between the sensors.
-    excess = np.array([_left(signal, signal, same)[1] for signal in array.covariance])
-    excess *= prior.calibration.unseen[array.probes.layer] - 1
+    perfect = np.array([_left(signal, signal, same)[1] for signal in array.covariance])[season]
+    unseen = prior.calibration.unseen[array.probes.layer]
     mean, variance = np.empty((2, *anomalies.shape))
     for group in alike(season, anomalies, observations.noise):
         signal, live = array.covariance[season[group[0]]], ~np.isnan(anomalies[group[0]])
         among = signal + errors.covariance + np.diag(observations.noise[group[0]])
         slopes, left = _left(signal, among, same, live)
         left -= 2 * (slopes * errors.covariance[:, live]).sum(axis=1)
-        mean[group], variance[group] = anomalies[group][:, live] @ slopes.T, left + excess[season[group[0]]]
-    return mean, variance
+        mean[group], variance[group] = anomalies[group][:, live] @ slopes.T, left
+    narrowing = prior.narrowing(observations.clock)
+    return mean, spread_by(narrowing, variance + (unseen - 1) * perfect, unseen * perfect)
 
 
 def _left(

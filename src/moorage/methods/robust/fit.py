@@ -10,7 +10,6 @@ import numpy as np
 from moorage.cleaning.compress import compress
 from moorage.errors import InputError
 from moorage.gaussian.errors import GRID_REPRESENTATION, STATION_REPRESENTATION
-from moorage.gaussian.settings import Settings
 from moorage.methods.base import Problem
 from moorage.methods.checks import check_choice
 from moorage.methods.robust.model import LearntField, RobustModel, plan_model
@@ -62,7 +61,7 @@ def sweep(problem: Problem, requests: Sequence[tuple[int, int]], options: Option
         size = options.modes or round(np.interp(channels, SENSORS, MODES))
         if learnt_for != (size, seed):
             field, learnt_for = learn_field(problem, options, size, seed), (size, seed)
-        yield plan_model(field, problem.weights, siting, count, seed, Settings())
+        yield plan_model(field, problem.weights, siting, count, seed)
 
 
 def learn_field(problem: Problem, options: Options, size: int, seed: int) -> LearntField:

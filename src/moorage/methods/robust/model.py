@@ -14,7 +14,7 @@ from moorage.gaussian.learning import Record, Tuning
 from moorage.gaussian.loggers.learn import KnownErrors
 from moorage.gaussian.observations import Array
 from moorage.gaussian.prior import Calibration, Prior
-from moorage.gaussian.settings import Settings
+from moorage.gaussian.settings import DEFAULT_MODEL
 from moorage.gaussian.transform import Transform
 from moorage.methods.base import Estimate, GaussianModel
 from moorage.methods.posterior import estimate_posterior
@@ -44,12 +44,10 @@ class RobustModel(GaussianModel):
         known = KnownErrors.of(readings.shape, reading_std, self.siting.instrument_std_at(self.sensors))
         return estimate_posterior(self.array, readings, clock, known, self.siting.index)
 
-    def replanned(
-        self, weights: np.ndarray, siting: Siting, count: int, seed: int, settings: Settings | None = None
-    ) -> RobustModel:
+    def replanned(self, weights: np.ndarray, siting: Siting, count: int, seed: int) -> RobustModel:
         prior = self.prior
         field = LearntField(prior.modes, prior.points, prior.transform, prior.representation)
-        return plan_model(field, weights, siting, count, seed, settings or Settings())
+        return plan_model(field, weights, siting, count, seed)
 
     def with_plan(self, plan: Plan) -> RobustModel:
         """The same prior, read at other sites."""
@@ -65,7 +63,7 @@ class RobustModel(GaussianModel):
 
     @cached_property
     def _record(self) -> Record:
-        return Record.of(self.prior.modes, len(self.plan.array), Settings())
+        return Record.of(self.prior.modes, len(self.plan.array), DEFAULT_MODEL)
 
     def choices(self) -> dict[str, str]:
         """What was chosen on held-out blocks of the record, in words."""
@@ -93,21 +91,17 @@ class RobustModel(GaussianModel):
             "bounds": " and ".join(bounds) or "none",
             "local structure": "; ".join(blends) or "none: the record's own correlations did as well",
             "seasons": f"{seasonal:.0%} of the covariance is the season's own",
+            "last map": f"{prior.persistence:.0%} of it is carried into each later time step",
             "error bars": " to ".join(dict.fromkeys(f"{end:.2f}" for end in (widening.min(), widening.max())))
             + " times what the model alone would claim",
         }
 
 
-def plan_model(
-    field: LearntField, weights: np.ndarray, siting: Siting, count: int, seed: int, settings: Settings
-) -> RobustModel:
+def plan_model(field: LearntField, weights: np.ndarray, siting: Siting, count: int, seed: int) -> RobustModel:
     """Validate, calibrate and place. Nothing here reads the training data."""
     check_size(siting, count)
-    record = Record.of(field.modes, len(siting.fixed) + count, settings)
-    first = _prior(field, record, Tuning())
-    states = first.dynamics.independent_states(len(record), record.shifts)
-    record.settings = settings.for_record(states)
-    validation = Validation(first, record, weights, siting, count, seed)
+    record = Record.of(field.modes, len(siting.fixed) + count, DEFAULT_MODEL)
+    validation = Validation(_prior(field, record, Tuning()), record, weights, siting, count, seed)
     calibration, tuning = validation.calibrate(), validation.tuning
     del validation  # for a large array, the folds hold more memory than the search needs
     prior = replace(_prior(field, record, tuning), calibration=calibration)
@@ -130,6 +124,7 @@ def _prior(field: LearntField, record: Record, tuning: Tuning) -> Prior:
         covariance=covariance,
         locality=tuning.locality,
         nugget=tuning.nugget,
+        persistence=record.persistence,
         dynamics=record.dynamics(tuning, covariance.mean(axis=0)),
         calibration=Calibration.none(int(field.modes.layer.max()) + 1),
     )

@@ -14,22 +14,18 @@ import numpy as np
 from moorage.blocks.passes import map_threads, spread_sample
 from moorage.field.area import distance_km
 from moorage.gaussian.covariance import Locality
-from moorage.gaussian.goal import Goal
 from moorage.gaussian.learning import Record, Tuning
 from moorage.gaussian.operator import Operator
-from moorage.gaussian.posterior import INTERVAL_STDS
+from moorage.gaussian.planning.goal import Goal
 from moorage.gaussian.prior import Calibration, Prior
+from moorage.methods.robust.calibration import Trial, calibrate
 from moorage.methods.robust.fold import Fold, remembered
+from moorage.methods.robust.splits import splits_of
 from moorage.placement.plan import greedy_readings
 from moorage.placement.siting import Siting
 
-FOLDS = 5
-MOST_MARGIN = 0.5  # of a block, that is left out on either side of it
 PILOT_CELLS, PILOT_CELLS_A_LAYER = 256, 64  # that are scored, in all and at least
 MOST_OPTIMISM = 20  # held-out over claimed variance, beyond which the nugget must grow
-QUIET_CELL = 0.01  # of the layer's variance: a cell with less has no error to speak of, and an erratic ratio
-COVERED = 0.95
-LEAST_CALIBRATION = 0.02  # of a variance
 CORRELATED = 0.4  # the mean correlation that defines the record's correlation length
 FIRST_TAPER, FIRST_KERNEL = 0.3, 0.03  # the shares that are tried first
 
@@ -59,9 +55,7 @@ class Validation:
         self.weights[self.pilot] = weights[self.pilot] + 1e-3 / len(weights)
         self.weights /= np.bincount(layer, self.weights).clip(1e-300)[layer] * len(layers)
 
-        snapshots = np.arange(len(record))
-        self.blocks = np.array_split(snapshots, min(FOLDS, len(snapshots)))
-        self.decorrelation = 1 / (1 - prior.dynamics.local_memory)
+        self.splits = splits_of(record, 1 / (1 - prior.dynamics.local_memory))
         self.tuning = Tuning()
         sensors = len(siting.fixed) + count
         self.many_sensors, self.many_readings = sensors > MANY, sensors * siting.most_layers > MANY
@@ -75,60 +69,25 @@ class Validation:
 
     def calibrate(self) -> Calibration:
         """May also raise the nugget: a record shorter than its array seems to be pinned down exactly."""
-        settings, layers = self.settings, int(self.prior.modes.layer.max()) + 1
-        for nugget in (value for value in settings.nuggets if value >= self.tuning.nugget):
+        for nugget in (value for value in self.settings.nuggets if value >= self.tuning.nugget):
             self.tuning = replace(self.tuning, nugget=nugget)
-            outcomes = [fold.outcomes(self.tuning, self.rng) for fold in self.folds]
-            squares, claimed = np.sum([part[:, 1].mean(axis=(1, 2)) for part in outcomes], axis=0)
+            trials = [Trial.of(fold, self.tuning, self.rng) for fold in self.folds]
+            squares, claimed = np.sum([trial.outcomes[:, 1].mean(axis=(1, 2)) for trial in trials], axis=0)
             if squares <= MOST_OPTIMISM * claimed + 1e-6:
                 break
-        # The whole record overfits less than a fold does, and so claims more, although it errs no more.
         operator = self.folds[-1].operator if self.many_sensors else self._sensors(self.record, 0)
         whole = Fold(self.prior, self.record, self.record, operator, self.weights)
         whole = whole.in_seasons(QUICK_CALIBRATION_SEASONS, 0.5) if self.many_sensors else whole
-        claims = whole.outcomes(self.tuning, self.rng)
-        variance, unseen = np.ones((2, layers))
-        for layer in range(layers):
-            parts = [
-                _lively(part[..., fold.cells.layer == layer])
-                for part, fold in zip(outcomes, self.folds, strict=True)
-            ]
-            pooled = np.concatenate(parts, axis=-1)
-            if not pooled.size:
-                continue
-            ratios = _ratios(pooled)
-            # The last block is the only one that lies ahead of all that its fold learnt from.
-            forward = _ratios(parts[-1]) / ratios if parts[-1].size else 1.0
-            if (claimed := _lively(claims[..., whole.cells.layer == layer])[1]).size:
-                ratios *= np.minimum(pooled[1].mean(axis=1) / (claimed.mean(axis=1) + 1e-12), 1)
-            weight = np.where(forward > 1, settings.forward_weight, settings.calm_weight)
-            unaided, sensed = ratios * settings.allowance * forward**weight
-            left = pooled[1, 1].sum() / pooled[1, 0].sum()
-            variance[layer] = (
-                max((unaided - sensed * left) / (1 - left), unaided / 2) if left < 0.9 else unaided
-            )
-            variance[layer] = max(variance[layer], LEAST_CALIBRATION)
-            unseen[layer] = max(sensed / variance[layer], LEAST_CALIBRATION)
-        return Calibration(variance, unseen)
+        layers = len(self.prior.calibration.variance)
+        return calibrate(trials, Trial.of(whole, self.tuning, self.rng), self.record, layers)
 
     def _place(self) -> None:
         """Make the folds. Those of a large array share the sensors of the last, which looks forward."""
-        parts, count = [], len(self.record)
-        for held in self.blocks:
-            # A block inside the record would be foretold by its neighbours on both sides, as no future is.
-            inside = held[0] > 0 and held[-1] < count - 1
-            margin = int(min(self.decorrelation, MOST_MARGIN * len(held))) * inside
-            parts.append(self.record.part(np.r_[: max(held[0] - margin, 0), held[-1] + 1 + margin : count]))
-        shared = self._sensors(parts[-1], 0) if self.many_sensors else None
+        parts = [(self.record.part(learnt), self.record.part(held)) for learnt, held in self.splits]
+        shared = self._sensors(parts[-1][0], 0) if self.many_sensors else None
         self.folds = [
-            Fold(
-                self.prior,
-                part,
-                self.record.part(held),
-                shared or self._sensors(part, int(held[0])),
-                self.weights,
-            )
-            for part, held in zip(parts, self.blocks, strict=True)
+            Fold(self.prior, part, held, shared or self._sensors(part, int(held.snapshots[0])), self.weights)
+            for part, held in parts
         ]
         self._tuned_on = _in_seasons(self.folds, QUICK_TUNING_SEASONS) if self.many_readings else self.folds
         if self.many_sensors:
@@ -159,6 +118,7 @@ class Validation:
         counts = counts[counts > 0]
         unaided, sensed = (true / claimed) @ counts / counts.sum()
         score = np.log(sensed) + np.log(claimed[1] / counts) @ counts / counts.sum()
+        score += self.settings.unaided_weight * np.log(true[0].sum())
         return float(score + self.settings.optimism_cost * np.log(max(sensed / unaided, 1)) ** 2)
 
     def _choose(self, **choices: Sequence) -> None:
@@ -180,22 +140,23 @@ class Validation:
             [times * length for times in lengths]
             for lengths in (settings.taper_lengths, settings.kernel_lengths)
         )
+        least_kernel = settings.few_states_kernel * self.record.has_few_states
+        least_gain = -np.inf if least_kernel else settings.least_local_gain
         # A taper and a kernel are each tried alone first, so that most long records stop here.
-        middle = Locality(0.0, taper_km[len(taper_km) // 2], 0.0, kernel_km[len(kernel_km) // 2])
-        self._choose(
-            locality=(replace(middle, taper_share=FIRST_TAPER), replace(middle, kernel_share=FIRST_KERNEL))
-        )
-        if self._score(self.tuning) > self._score(plain) - settings.least_local_gain / 4:
+        middle = Locality(0.0, taper_km[len(taper_km) // 2], least_kernel, kernel_km[len(kernel_km) // 2])
+        with_kernel = replace(middle, kernel_share=max(FIRST_KERNEL, least_kernel))
+        self._choose(locality=(replace(middle, taper_share=FIRST_TAPER), with_kernel))
+        if self._score(self.tuning) > self._score(plain) - least_gain / 4:
             self.tuning = plain
             return
         choices = {
             "taper_share": settings.taper_shares,
             "taper_km": taper_km,
-            "kernel_share": settings.kernel_shares,
+            "kernel_share": [share for share in settings.kernel_shares if share >= least_kernel],
             "kernel_km": kernel_km,
         }
         self._refine_locality(choices)
-        if self._score(self.tuning) > self._score(plain) - settings.least_local_gain:
+        if self._score(self.tuning) > self._score(plain) - least_gain:
             self.tuning = plain
             return
         if not self.many_sensors:  # which stand everywhere in any case
@@ -206,6 +167,8 @@ class Validation:
         for name, values in choices.items():
             self._choose(locality=[replace(self.tuning.locality, **{name: value}) for value in values])
         self._choose(nugget=self.settings.nuggets)
+        if self.record.has_few_states:  # whose EOFs mix a change of the whole level with passing eddies
+            self._choose(shift=self.settings.shifts)
 
     def _correlation_km(self) -> float:
         """The distance at which the anomalies of one layer's cells stop being alike; NaN if unknown."""
@@ -240,16 +203,3 @@ def _in_seasons(folds: list[Fold], count: int) -> list[Fold]:
 def _half_of_sites(operator: Operator, site: np.ndarray, rng: np.random.Generator) -> Operator:
     own = site[operator.rows[:, 0]]
     return operator[np.isin(own, rng.permutation(np.unique(own))[: max(1, (site[-1] + 1) // 2)])]
-
-
-def _lively(outcomes: np.ndarray) -> np.ndarray:
-    """Those of the cells that vary, with snapshots and cells on one axis."""
-    variance = outcomes[1, 0].mean(axis=0)
-    lively = (variance > QUIET_CELL * variance.sum() / max(len(variance), 1)) & (variance > 1e-12)
-    return outcomes[..., lively].reshape(2, 2, -1)
-
-
-def _ratios(outcomes: np.ndarray) -> np.ndarray:
-    """With no sensors and with all: the factor on the claimed variances that makes the 95% bars hold."""
-    squares, claimed = outcomes + 1e-12
-    return np.quantile(squares / claimed, COVERED, axis=1) / INTERVAL_STDS**2

@@ -1,7 +1,8 @@
-"""The names that design format 2 gives to the parts of each built-in model.
+"""The names that design format 3 gives to the parts of each built-in model.
 
 Each line is: the attribute in the code, then its stored name, its dimensions and its description. The
 attribute may be renamed freely. A change to anything after it is a new format version, with a migration.
+Format 2 lacks `usual_surprise`, `last_map_persistence` and `shift_variance`, whose defaults switch them off.
 """
 
 from collections.abc import Mapping
@@ -82,17 +83,20 @@ DYNAMICS: Names = {
 CALIBRATION: Names = {
     "variance": ("variance_factor", "layers", "factor on the whole covariance"),
     "unseen": ("unseen_variance_factor", "layers", "further factor on what perfect readings would leave"),
+    "surprise": ("usual_surprise", "layers", "mean squared leave-one-out surprise of the readings"),
 }
 PRIOR: Names = {
     "coefficients": ("mean_coefficients", "term mode", "constant, trend, cosines and sines of the mean"),
     "covariance": ("mode_covariance", "season mode other_mode", "covariance of the anomalous amplitudes"),
     "nugget": ("nugget", "", "further unresolved variance under each sensor"),
     "representation": ("representation_error", "", "usual error of a reading, as a share of the anomalies"),
+    "persistence": ("last_map_persistence", "", "share of the record's last anomaly that outlasts a step"),
 }
 TUNING: Names = {
     "ridge": ("harmonic_ridge", "", "penalty on the harmonics"),
     "nugget": PRIOR["nugget"],
     "seasonality": ("seasonal_share", "", "share of the covariance that is the season's own"),
+    "shift": ("shift_variance", "", "further variance of each layer as a whole"),
 }
 PLAN: Names = {
     "slots": ("existing_order", "existing", "place of each existing sensor in the list that was given"),

@@ -1,0 +1,1 @@
+"""What readings that are yet to be taken would be worth."""
