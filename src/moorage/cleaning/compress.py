@@ -30,6 +30,7 @@ class _Basis:
     usable: np.ndarray  # the snapshots that count
     series: np.ndarray  # (usable snapshots, modes), orthonormal
     scales: dict[int, float]  # the size of each layer's anomalies, in its cleaner's unit
+    tails: np.ndarray | None  # see `Modes`
 
 
 def compress(
@@ -44,7 +45,16 @@ def compress(
 ) -> Modes:
     """`clean=False` trusts every value, and only fills gaps. `transform` is applied before anything else."""
     cleaners = Cleaners.learn(data, clock, layer, clean, transform, settings)
-    basis = _learn_basis(data, clock, layer, modes, cleaners, settings.sampling, np.random.default_rng(seed))
+    basis = _learn_basis(
+        data,
+        clock,
+        layer,
+        modes,
+        cleaners,
+        settings.sampling,
+        np.random.default_rng(seed),
+        transform is not None,
+    )
     by_cell, (by_snapshot,) = reduce_rows(_compress_block, data, layer, cleaners=cleaners, basis=basis)
     offset, scale, loadings, unresolved, distrust, guessed = by_cell
     present, distrusted = by_snapshot
@@ -61,6 +71,7 @@ def compress(
         cell_distrust=distrust,
         snapshot_distrust=distrusted / present.clip(1),
         cell_guessed=guessed,
+        tails=basis.tails,
     )
 
 
@@ -112,21 +123,31 @@ def _learn_basis(
     cleaners: Cleaners,
     sampling: Sampling,
     rng: np.random.Generator,
+    skewed: bool,
 ) -> _Basis:
     usable = cleaners.usable_snapshots(sampling.least_coverage)
     harmonics = np.linalg.qr(Cycle.of(clock[usable]).harmonics(clock[usable]))[0].astype(np.float32)
     count = _sample_size(data.shape, len(cleaners.by_layer), modes, sampling)
-    samples, scales = [], {}
+    samples, scales, tails = [], {}, np.ones(layer.max() + 1) if skewed else None
     for index in cleaners.by_layer:
         rows, chosen = sample_strips(np.flatnonzero(layer == index), count, rng)
         sample = _clean_departures(data, rows, chosen, layer, cleaners, usable)
         # The few rows that cleaning failed on must neither set the scale nor take the modes.
         variances, most = anomaly_variances(sample, harmonics)
         scales[index] = float(np.sqrt(np.minimum(variances, most).mean())) or 1.0
+        if tails is not None:
+            tails[index] = _tail(sample, harmonics)
         sample /= (scales[index] * np.sqrt(np.maximum(variances / most, 1)))[:, None]
         samples.append(sample)
     sample = np.concatenate(samples) if len(samples) > 1 else samples[0]
-    return _Basis(usable, _leading_series(sample, modes, sampling.power_steps, rng), scales)
+    return _Basis(usable, _leading_series(sample, modes, sampling.power_steps, rng), scales, tails)
+
+
+def _tail(departures: np.ndarray, harmonics: np.ndarray) -> float:
+    """How much further than a Gaussian's the middle 95% of the anomalies reach."""
+    squares = np.square(departures - departures @ harmonics @ harmonics.T)
+    squares /= squares.mean(axis=1, keepdims=True) + 1e-30
+    return max(float(np.sqrt(np.quantile(squares, 0.95))) / 1.96, 1.0)
 
 
 def _sample_size(shape: tuple[int, int], layers: int, modes: int, sampling: Sampling) -> int:

@@ -23,6 +23,7 @@ class Modes:
     cell_distrust: np.ndarray  # the share of the values present that were distrusted
     snapshot_distrust: np.ndarray  # likewise, for every snapshot, usable or not
     cell_guessed: np.ndarray | None = None  # (cells,) the share of its record that was filled in or replaced
+    tails: np.ndarray | None = None  # (layers,) how far the anomalies' 95% reach, over a Gaussian's
 
     @cached_property
     def variance(self) -> np.ndarray:

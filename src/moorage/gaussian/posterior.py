@@ -71,7 +71,7 @@ class Posterior:
             if with_interval:
                 reach = np.float32(INTERVAL_STDS) * std
                 maps[2, group] = transform.inverse(mean - reach, layer)
-                maps[3, group] = transform.inverse(mean + reach, layer)
+                maps[3, group] = transform.inverse(mean + reach * self._upper_tail, layer)
             std = transform.within_bounds(mean, std, layer)
             maps[0, group], maps[1, group] = transform.moments(mean, std, layer)
 
@@ -137,6 +137,14 @@ class Posterior:
     def unseen_gain(self) -> np.ndarray:
         """(cells,) the calibration of the errors that perfect readings would leave."""
         return np.sqrt(self.prior.calibration.unseen).astype(np.float32)[self.prior.modes.layer]
+
+    @cached_property
+    def _upper_tail(self) -> np.ndarray | float:
+        """(cells,) A logarithm leaves showers skewed, which validation cannot see in the modes."""
+        modes, logged = self.prior.modes, self.prior.transform.logged
+        return (
+            1.0 if modes.tails is None else np.where(logged, modes.tails, 1).astype(np.float32)[modes.layer]
+        )
 
     def _reaches(self, season: int) -> Iterator[tuple[slice, np.ndarray]]:
         """How an error in the state reaches each block of cells: (state, cells)."""

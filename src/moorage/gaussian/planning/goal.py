@@ -8,13 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from moorage.blocks.passes import sum_rows
+from moorage.blocks.passes import row_blocks, spread_sample, sum_rows
 from moorage.gaussian.algebra import square_root
 from moorage.gaussian.covariance import Probes, unresolved_between
 from moorage.gaussian.prior import Prior
 
 EXACT_CELLS = 768  # a field of no more cells than this, such as a network of stations, is taken cell by cell
 SAMPLED_CELLS_A_MODE = 6  # stand for a larger one with local structure; a larger array has more modes
+SLOPE_SNAPSHOTS = 128  # of the record, over which a logged variable's size is averaged
 TINY = np.finfo(float).tiny  # so that a layer with no weight divides nothing by nothing
 
 
@@ -200,5 +201,13 @@ def _sensitivity(prior: Prior) -> np.ndarray:
     modes = prior.modes
     if prior.transform.is_linear:
         return np.ones(len(modes.layer))
-    variance = modes.variance * modes.scale**2
-    return prior.transform.slope(modes.offset + variance, modes.layer)
+    # Taken from the record's own maps, since a log-normal tail would overstate that of rain.
+    scores = spread_sample(np.arange(len(modes.scores)), SLOPE_SNAPSHOTS, np.random.default_rng(0))
+    scores, squares = modes.scores[scores].astype(np.float32), np.empty(len(modes.layer))
+    for rows in row_blocks(len(squares), len(scores)):
+        scale = modes.scale[rows]
+        values = modes.offset[rows] + scale * (
+            scores @ modes.loadings[rows].T + scale * modes.unresolved[rows]
+        )
+        squares[rows] = np.square(prior.transform.slope(values, modes.layer[rows])).mean(axis=0)
+    return np.sqrt(squares)

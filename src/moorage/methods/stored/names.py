@@ -2,7 +2,7 @@
 
 Each line is: the attribute in the code, then its stored name, its dimensions and its description. The
 attribute may be renamed freely. A change to anything after it is a new format version, with a migration.
-Format 2 lacks `usual_surprise`, `last_map_persistence` and `shift_variance`, whose defaults switch them off.
+Format 2 lacks `usual_surprise`, `last_map_persistence`, `shift_variance` and `upper_tail`: those are off.
 """
 
 from collections.abc import Mapping
@@ -51,6 +51,7 @@ MODES: Names = {
         "share of the values present that were distrusted",
     ),
     "cell_guessed": ("cell_filled_share", "cell", "share of the record that was filled in or replaced"),
+    "tails": ("upper_tail", "layers", "factor on the upper half of the interval of a logged layer"),
 }
 CLOCK: Names = {
     "years": ("year", "usable_snapshot", "decimal year"),
