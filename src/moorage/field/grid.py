@@ -180,7 +180,7 @@ class Grid:
         `constants` is for the cells that never vary: `constant_values` in a field, and 0 in its error.
         """
         shape = (len(self.variables), *self.space_shape)
-        full = values.take(self._row_of_cell.clip(0), axis=-1).astype(
+        full = values.take(self._row_of_cell, axis=-1, mode="wrap").astype(
             np.result_type(values, np.float32), copy=False
         )
         full += np.where(self._row_of_cell < 0, np.nan, 0).astype(full.dtype)

@@ -137,7 +137,7 @@ class Record:
     def moments(self, ridge: float) -> Moments:
         if ridge not in self._moments:
             coefficients = self._regress(ridge)
-            scatter = self._with_changes(self._scatter(coefficients), self._changes(coefficients))
+            scatter = self._restoring @ self._blend(coefficients) @ self._restoring.T
             counts = np.bincount(self.season, minlength=self.cycle.seasons)
             self._moments[ridge] = Moments(coefficients, scatter, counts)
         return self._moments[ridge]
@@ -166,21 +166,25 @@ class Record:
         removing = _removing(coefficients)
         return removing.T @ self._products @ removing
 
-    def _with_changes(self, scatter: np.ndarray, changes: np.ndarray) -> np.ndarray:
-        """Blend in the patterns of the changes. Each season keeps its size.
-
-        Changes overstate the quick, small patterns, which real readings' errors would then pass for. So each
-        EOF of the blend gets back the record's own variance, as far as the record has states to show it.
-        """
+    def _blend(self, coefficients: np.ndarray) -> np.ndarray:
+        """The scatter with some of the changes' patterns in it. Each season keeps its size."""
+        scatter, changes = self._scatter(coefficients), self._changes(coefficients)
         if not (size := np.vdot(changes, self.metric)) > 0:
             return scatter
         like_changes = np.multiply.outer(np.einsum("sij,ij->s", scatter, self.metric) / size, changes)
-        blend = scatter + self.settings.change_share * (like_changes - scatter)
-        eofs, to_amplitudes = eofs_of(blend.sum(axis=0), self.metric)
-        own = np.einsum("ik,ik->k", to_amplitudes, scatter.sum(axis=0) @ to_amplitudes).clip(0)
+        return scatter + self.settings.change_share * (like_changes - scatter)
+
+    @cached_property
+    def _restoring(self) -> np.ndarray:
+        """The map that gives each EOF of the blend the record's own variance, as far as its states show it.
+
+        Changes overstate the quick, small patterns, which real readings' errors would then pass for.
+        """
+        coefficients = self._regress(Tuning().ridge)
+        eofs, to_amplitudes = eofs_of(self._blend(coefficients).sum(axis=0), self.metric)
+        own = np.einsum("ik,ik->k", to_amplitudes, self._scatter(coefficients).sum(axis=0) @ to_amplitudes)
         trust = self.states / (self.states + self.settings.variance_states)
-        restore = (eofs * own ** (trust / 2)) @ to_amplitudes.T
-        return restore @ blend @ restore.T
+        return np.eye(len(eofs)) + (eofs * (own.clip(0) ** (trust / 2) - 1)) @ to_amplitudes.T
 
     def _regress(self, ridge: float) -> np.ndarray:
         products, kept = self._products.sum(axis=0), self.settings.trend_kept

@@ -70,4 +70,6 @@ def spread_by(factor: np.ndarray, variance: np.ndarray, perfect: np.ndarray) -> 
 
     Only what `perfect` readings would leave is scaled, since the readings' own errors stay as they are.
     """
-    return variance + (factor - 1) * np.minimum(perfect, variance)
+    spread = (factor - 1) * np.minimum(perfect, variance)
+    spread += variance
+    return spread

@@ -81,19 +81,23 @@ class Posterior:
 
     def _gaussian(self, season: int, snapshots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and standard deviation of the model's own variable, before any transform is undone."""
-        distinct, which = np.unique(self.which[snapshots], return_inverse=True)
-        variance = np.stack(self._error_maps(season, distinct.tolist()))[which]
+        modes, (distinct, which) = self.prior.modes, np.unique(self.which[snapshots], return_inverse=True)
+        maps = np.stack(self._error_maps(season, distinct.tolist()))
         factor = self.spread[snapshots].astype(np.float32)
-        factor = factor[:, self.prior.modes.layer] if factor.shape[1] > 1 else factor
-        variance = spread_by(factor, variance, self._perfect_map(season))
-        for at, snapshot in enumerate(snapshots):
+        variance = spread_by(
+            factor[:, modes.layer] if factor.shape[1] > 1 else factor,
+            maps[which] if len(maps) > 1 else maps,
+            self._perfect_map(season),
+        )
+        for at, snapshot in enumerate(snapshots.tolist()):
             if snapshot in self.doubts:
-                stretches = np.array(list(self.doubts[snapshot].values()), np.float32)
-                moves = np.hstack([stretches @ reach for _, reach in self._reaches(season)])
+                further = np.array(list(self.doubts[snapshot].values()), np.float32)
+                moves = np.hstack([further @ reach for _, reach in self._reaches(season)])
                 variance[at] += np.einsum("dc,dc->c", moves, moves)
-        std = np.sqrt(variance.clip(LEAST_STD**2, out=variance), out=variance)
-        std *= self.prior.modes.scale
-        std *= self.stretch[snapshots].astype(np.float32)
+        std = np.sqrt(variance, out=variance)
+        std *= modes.scale
+        if (stretch := self.stretch[snapshots]).max() > 1:
+            std *= stretch.astype(np.float32)
         return self.gaussian_mean(season, self.mean[snapshots], self.scores[snapshots]), std
 
     def gaussian_mean(self, season: int, states: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -162,7 +166,7 @@ class Posterior:
             for rows, reach in self._reaches(season):
                 for one, variance in zip(new, variances, strict=True):
                     variance[rows] += np.einsum("dc,dc->c", self.covariances[one] @ reach, reach)
-            known |= zip(new, variances, strict=True)
+            known |= zip(new, variances.clip(LEAST_STD**2), strict=True)
             if len(self._variances) * variances.shape[1] < KEPT_VALUES:
                 self._variances |= known
         return [known[one] for one in distinct]

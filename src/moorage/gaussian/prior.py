@@ -17,6 +17,8 @@ from moorage.gaussian.lead import Fading
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.transform import Transform
 
+STRETCH_STEP = 1.05  # so that most snapshots share a unit, and with it their error maps
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -106,7 +108,8 @@ class Prior:
 
     def stretch(self, clock: Clock) -> np.ndarray:
         """(snapshots, 1) how much larger anomalies are once it has faded. Their unit grows with them."""
-        return np.sqrt(self.fading.growth(self.lead(clock)).clip(1))[:, None]
+        steps = np.log(self.fading.growth(self.lead(clock)).clip(1)) / 2 / np.log(STRETCH_STEP)
+        return STRETCH_STEP ** np.rint(steps)[:, None]
 
     def expected_scores(self, clock: Clock) -> np.ndarray:
         """(snapshots, modes): the cycle, and what is left of the record's last anomaly."""

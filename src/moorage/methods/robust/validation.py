@@ -128,7 +128,7 @@ class Validation:
             before = None
             while before != self.tuning:
                 near, before = trials, self.tuning
-                if self.many_readings and before in trials:  # downhill from here, and not every value
+                if before in trials:  # downhill from here, and not every value
                     near = trials[max(trials.index(before) - 1, 0) : trials.index(before) + 2]
                 self.tuning = min(near, key=lambda trial: (self._score(trial), trial != before))
 
