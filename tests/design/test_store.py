@@ -181,6 +181,14 @@ def test_format_2_still_opens():
     assert design.replan(1).sensors.index[-1].startswith("stop")
 
 
+def test_format_3_still_opens():
+    """The fixture is of a short, skewed, simulated field. Never regenerate it."""
+    design, then = moorage.load(FIXTURES / "robust_v3.nc"), xr.load_dataset(FIXTURES / "robust_v3_output.nc")
+    now = design.reconstruct(then["readings"], reading_error=0.05, memory="none", screen=False)
+    maps = then.drop_vars(["readings", "sensor"])
+    xr.testing.assert_allclose(now[list(maps)], maps, rtol=1e-3)
+
+
 def test_other_files_are_refused_by_name(tmp_path):
     path = tmp_path / "design.nc"
     FIELD.to_netcdf(path)

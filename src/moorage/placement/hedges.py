@@ -17,7 +17,8 @@ from moorage.placement.siting import Siting
 
 
 def hedged_errors(count: int, settings: SearchSettings) -> Hedge:
-    return Hedge(min(np.sqrt(settings.unhedged_sensors / max(count, 1)), 1), settings.guess_doubt)
+    share = np.sqrt(settings.unhedged_sensors / count) if count >= settings.fewest_hedged else 1.0
+    return Hedge(share, settings.guess_doubt)
 
 
 def hedged_goal(

@@ -25,6 +25,7 @@ from moorage.placement.plan import greedy_readings
 from moorage.placement.siting import Siting
 
 PILOT_CELLS, PILOT_CELLS_A_LAYER = 256, 64  # that are scored, in all and at least
+FEW_STATES_CELLS = 1024  # in all, where the few held-out states must be made up for in space
 MOST_OPTIMISM = 20  # held-out over claimed variance, beyond which the nugget must grow
 CORRELATED = 0.4  # the mean correlation that defines the record's correlation length
 FIRST_TAPER, FIRST_KERNEL = 0.3, 0.03  # the shares that are tried first
@@ -44,7 +45,8 @@ class Validation:
         self.prior, self.record, self.count, self.rng = prior, record, count, np.random.default_rng(seed)
         self.settings, self.siting, layer = record.settings, siting, prior.modes.layer
         layers = np.flatnonzero(np.bincount(layer))
-        size = max(PILOT_CELLS // len(layers), PILOT_CELLS_A_LAYER)
+        cells = FEW_STATES_CELLS if record.has_few_states else PILOT_CELLS
+        size = max(cells // len(layers), PILOT_CELLS_A_LAYER)
         self.pilot = np.sort(
             np.concatenate(
                 [spread_sample(np.flatnonzero(layer == index), size, self.rng) for index in layers]
