@@ -48,23 +48,27 @@ def tao(study, summary, parts):
 
 def scoreboard(study, summary, parts):
     for name, dataset in study.datasets.items():
-        own, faulty = (summary.loc[name, "robust", noise] for noise in study.noises)
-        peer, faulty_peer = (summary.loc[name, "pysensors", noise] for noise in study.noises)
-        coverage = percent(own.coverage)
-        if (name, "robust", "clean") in parts.index:
-            levels = parts.loc[[(name, "robust", "clean")], "coverage"]
-            coverage = f"{100 * levels.min():.0f}–{percent(levels.max())}"
-        yield {
-            "field": dataset.title,
-            "RMSE": figure(own.rmse),
-            "promised": figure(own.promised),
-            "coverage": coverage,
-            "PySensors' best": figure(peer.rmse),
-            "climatology": without_sensors(own),
-            "RMSE, 20% faults": figure(faulty.rmse),
-            "coverage, 20% faults": percent(faulty.coverage),
-            "PySensors, 20% faults": figure(faulty_peer.rmse),
-        }
+        for sensors in study.sensors:
+            rows, levels = (table[table["sensors"] == sensors] for table in (summary, parts))
+            own, faulty = (rows.loc[name, "robust", noise] for noise in study.noises)
+            peer, faulty_peer = (rows.loc[name, "pysensors", noise] for noise in study.noises)
+            coverage = percent(own.coverage)
+            if (name, "robust", "clean") in levels.index:
+                covered = levels.loc[[(name, "robust", "clean")], "coverage"]
+                coverage = f"{100 * covered.min():.0f}–{percent(covered.max())}"
+            is_first = sensors == study.sensors[0]
+            yield {
+                "field": dataset.title if is_first else "",
+                "sensors": sensors,
+                "RMSE": figure(own.rmse),
+                "promised": figure(own.promised),
+                "coverage": coverage,
+                "PySensors' best": figure(peer.rmse),
+                "climatology": without_sensors(own) if is_first else "",
+                "RMSE, 20% faults": figure(faulty.rmse),
+                "coverage, 20% faults": percent(faulty.coverage),
+                "PySensors, 20% faults": figure(faulty_peer.rmse),
+            }
 
 
 def cobe(study, summary, parts):

@@ -69,6 +69,6 @@ noises:
 folds:
   - holdout: 0.8
 
-sensors: 10
+sensors: [10, 50]
 weights: equal
 figures: false

@@ -21,12 +21,15 @@ if TYPE_CHECKING:
 
 def no_sensors(design: Design, times: np.ndarray, means: Clock | None = None) -> Rebuilt:
     """What `design` takes the field to be at `times` when nothing was read. `means` is as in `Rebuilt`."""
-    nothing = np.full((len(times), len(design.channels)), np.nan)
+    nothing, clock = np.full((len(times), len(design.channels)), np.nan), clock_of(times, design.step_days)
     with serial_blas():
-        if means and isinstance(design.model, GaussianModel):
-            array = design.model.array.averaged(round(means.step_days / design.step_days))
-            return Rebuilt(estimate_posterior(array, nothing, means, KnownErrors.of(nothing.shape)), times)
-        return Rebuilt(design.model.estimate(nothing, clock_of(times, design.step_days)), times)
+        if not isinstance(design.model, GaussianModel):
+            return Rebuilt(design.model.estimate(nothing, clock), times)
+        array, known = design.model.array, KnownErrors.of(nothing.shape)
+        if means:
+            array, clock = array.averaged(round(means.step_days / design.step_days)), means
+        # With nothing read there is nothing to remember, and a smoother would only take time.
+        return Rebuilt(estimate_posterior(array, nothing, clock, known, memory="none"), times)
 
 
 def climatology(train: Field) -> Design:

@@ -10,6 +10,7 @@ from moorage.design.readings import read_readings
 from moorage.field.axes import time_dim
 from moorage.field.clock import DAYS_IN_YEAR, clock_of
 from moorage.field.layout import Field
+from moorage.gaussian.planning.planned import planned_std
 from moorage.scoring.quantities import Quantity, quantities, whole_variables
 from moorage.scoring.scorer import Rebuilt, rebuild
 from moorage.study.draws import derive_seed
@@ -54,10 +55,15 @@ def everything_scored(design: Design, weights: str, indices: dict[str, Any] | No
     return [q if q.is_index else replace(q, weights=np.ones(len(q.weights))) for q in scored]
 
 
-def promised_errors(design: Design, real_readings: bool) -> dict[str, float]:
-    """The error that the plan expects from real or from perfect readings, if it has a single goal."""
-    goals = [quantity.name for quantity in quantities(design) if quantity.is_goal]
-    if not design.has_error_model or len(goals) > 1:
+def promised_errors(design: Design, real_readings: bool, scored: list[Quantity]) -> dict[str, float]:
+    """The error that the plan expects from real or from perfect readings: of its goal, or of each layer."""
+    if not design.has_error_model:
         return {}
-    error = design.expected_error["error"][len(design.sensors)] if real_readings else design.ideal_error
-    return {goals[0]: float(error)}
+    goals = [quantity.name for quantity in quantities(design) if quantity.is_goal]
+    if len(goals) == 1:
+        error = design.expected_error["error"][len(design.sensors)] if real_readings else design.ideal_error
+        return {goals[0]: float(error)}
+    model = design.robust_model("a promise")
+    noise = model.siting.instrument_std if real_readings else np.zeros(len(design.weights))
+    variance = planned_std(model.array, noise) ** 2
+    return {q.name: np.average(variance[q.rows], weights=q.weights) ** 0.5 for q in scored if not q.is_index}

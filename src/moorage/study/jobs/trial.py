@@ -59,15 +59,14 @@ def select_sensors(
 
 def _tables(design: Design, data: FoldData, recipe: Recipe) -> dict[str, pd.DataFrame]:
     rebuilt = rebuild_test(design, data, recipe.moorings)
-    scores = score(
-        design, as_field(data.test), rebuilt, scored=everything_scored(design, recipe.weights, recipe.indices)
-    )
+    scored = everything_scored(design, recipe.weights, recipe.indices)
+    scores = score(design, as_field(data.test), rebuilt, scored=scored)
     columns = [column for column in ("rel_error", "rmse", "coverage") if column in scores.snapshots]
     flagged = rebuilt.estimate.flagged
     table = scores.table()[columns].assign(
         flagged=flagged.mean() if flagged.size else 0.0,
         placed=len(design.sensors),
-        promised=pd.Series(promised_errors(design, bool(recipe.moorings)), dtype=float),
+        promised=pd.Series(promised_errors(design, bool(recipe.moorings), scored), dtype=float),
     )
     table = table.rename_axis("variable").reset_index()
     is_whole = table["variable"].isin(design.grid.variables)
