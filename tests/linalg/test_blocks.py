@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from moorage.blocks.passes import map_rows, row_blocks, stack_rows, sum_rows
+from moorage.blocks.passes import row_blocks, stack_rows, sum_rows
 from moorage.blocks.threads import map_threads, serial_blas
 
 DATA = np.random.default_rng(0).normal(size=(5000, 300)).astype("f")
@@ -28,7 +28,8 @@ def test_outputs_of_any_length_are_joined_in_order():
     starts = [rows.start for rows in row_blocks(*DATA.shape)]
     np.testing.assert_array_equal(late, index[3001:])
     np.testing.assert_array_equal(firsts, DATA[starts])
-    assert map_rows(lambda block, at, add: at[0] + add, DATA, index, add=1) == [start + 1 for start in starts]
+    (shifted,) = stack_rows(lambda block, at, add: (at[:1] + add,), DATA, index, add=1)
+    assert shifted.tolist() == [start + 1 for start in starts]
 
 
 def test_stacking_holds_no_second_copy(monkeypatch):

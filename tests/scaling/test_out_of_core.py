@@ -155,7 +155,7 @@ def test_passes_run_on_the_workers_and_read_nothing_again(client, tmp_path):
         return chunk
 
     def processes(data):
-        return set(blocks.map_rows(lambda block: os.getpid(), data))
+        return set(blocks.stack_rows(lambda block: (np.array([os.getpid()]),), data)[0].tolist())
 
     values = FIELD.chunk(time=60).data
     with matrix.open_matrix(values.map_blocks(read, meta=values._meta), np.arange(2400)) as (data, *_):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,7 +25,6 @@ Matrix: TypeAlias = Any
 Arrays: TypeAlias = tuple[np.ndarray, ...]
 # What a kernel gives for some rows: arrays to join along their first axis, and arrays to add up.
 Outputs: TypeAlias = tuple[Arrays, Arrays]
-Result = TypeVar("Result")
 
 BLOCK_VALUES = 2**18  # a block stays in a core's cache
 SLAB_VALUES = 2**23  # a slab is worth a read from disk, or a task on a cluster
@@ -153,25 +152,12 @@ def sum_rows(kernel: Callable[..., Arrays], data: Matrix, *by_row: np.ndarray, *
     return reduce_rows(partial(_to_sum, kernel), data, *by_row, **shared)[1]
 
 
-def map_rows(kernel: Callable[..., Result], data: Matrix, *by_row: np.ndarray, **shared: Any) -> list[Result]:
-    """The kernel's result for each block, in order."""
-    return [
-        result for boxes in stack_rows(partial(_boxed, kernel), data, *by_row, **shared) for result in boxes
-    ]
-
-
 def _to_stack(kernel: Callable[..., Arrays], /, *arrays: np.ndarray, **shared: Any) -> Outputs:
     return kernel(*arrays, **shared), ()
 
 
 def _to_sum(kernel: Callable[..., Arrays], /, *arrays: np.ndarray, **shared: Any) -> Outputs:
     return (), kernel(*arrays, **shared)
-
-
-def _boxed(kernel: Callable[..., Any], /, *arrays: np.ndarray, **shared: Any) -> Arrays:
-    box = np.empty(1, object)
-    box[0] = kernel(*arrays, **shared)
-    return (box,)
 
 
 def take_rows(data: Matrix, rows: np.ndarray) -> np.ndarray:

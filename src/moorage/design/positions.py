@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from moorage.errors import InputError
+from moorage.field.align import SAME_PLACE_KM
 from moorage.field.area import distance_km, unit_vectors
 from moorage.field.grid import Grid
 from moorage.gaussian.operator import Operator
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from moorage.design.design import Design
     from moorage.design.readings import Readings
 
-SAME_PLACE_KM = 1.0
 FURTHEST_KM = 500.0  # that a file may place a mooring from the field
 STENCIL = 4  # sites that a position is interpolated from
 WIDEST_STEP = 1.8  # times the step on the other side; a longer one crosses a gap or a seam

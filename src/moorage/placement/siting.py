@@ -11,7 +11,7 @@ from moorage.field.area import distance_km
 from moorage.gaussian.operator import Operator
 
 BUDGET_ROUNDING = 1e-12  # relative, so that three sensors at 0.1 fit a budget of 0.3
-SAME_PLACE_KM = 0.05  # a candidate this near an existing sensor is that sensor
+SAME_MOORING_KM = 0.05  # a candidate this near an existing sensor is that sensor
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Siting:
     @property
     def least_km(self) -> float:
         """From a new sensor to any other. Two candidates in one cell are both open, unless they coincide."""
-        return self.min_spacing_km if self.candidates is None else max(self.min_spacing_km, SAME_PLACE_KM)
+        return self.min_spacing_km if self.candidates is None else max(self.min_spacing_km, SAME_MOORING_KM)
 
     def candidate_of(self, sites: np.ndarray) -> np.ndarray:
         """Each one's place in `candidates`, or -1."""

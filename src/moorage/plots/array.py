@@ -13,12 +13,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from moorage.plots.look import AREAS, INK, PALETTES, SOFT
+from moorage.plots.look import AREAS, INK, MOST_NUMBERED, PALETTES, SOFT
 from moorage.plots.maps import draw_map, map_aspect
 from moorage.plots.style import new_figure, styled
 
 WIDTH = 7.2  # inches
-MOST_NUMBERED = 40  # more sensors than this are plain dots
 
 
 @styled()

@@ -10,6 +10,7 @@ LAND, COAST, SEA = "#d9d4c7", "#a39d8c", "#eef5fb"
 BLUE, RED, ORANGE, GREEN = "#0072b2", "#d55e00", "#e69f00", "#009e73"
 SERIES = (BLUE, RED, GREEN, "#cc79a7", ORANGE, "#332288", "#56b4e9", "#999933", "#882255", "#44aa99")
 AREAS = {"target": "#117733", "index": "#332288"}  # the outlines of those areas
+MOST_NUMBERED = 40  # sensors; more numbers would hide the map
 # From Cynthia Brewer's ColorBrewer: RdYlBu, YlOrBr, RdBu, OrRd and Purples.
 PALETTES = {
     "field": ("#313695", "#74add1", "#e0f3f8", "#ffffbf", "#fdae61", "#f46d43", "#a50026"),

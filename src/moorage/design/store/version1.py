@@ -1,4 +1,4 @@
-"""Design format 1, which moorage 0.1 wrote: the checks that it allows, and its migration to format 2."""
+"""Design format 1, which moorage 0.1 wrote: the checks that it allows, and its migration."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ CHANCE_ZEROS = 7  # bytes beside a lost block that may be zero anyway: all but o
 ROUNDING = 1e-5  # relative; a covariance that is less symmetric than this is damaged
 
 _KINDS = {"robust": GAUSSIAN, "sr": "library", "climatology": "seasonal"}  # the other methods' are linear
-# By group of format 2: the name in format 1, and the name now.
+# By group of the present format: the name in format 1, and the name now.
 _RECORD = {"cells": "cell_index", "weights": "error_weight", "usual_readings": "usual_reading"}
 _CONSTRAINTS = {
     "model.siting.site": "cell_site",

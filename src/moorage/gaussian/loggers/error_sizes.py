@@ -14,7 +14,7 @@ import numpy as np
 from moorage.gaussian.algebra import cholesky, precision_of
 from moorage.gaussian.covariance import unresolved_between
 from moorage.gaussian.errors import MEMORY, OFFSET_SHARE, ReadingErrors, error_correlation
-from moorage.gaussian.loggers.offsets import LongMean, chances_of, gap_patterns, infer_offsets, long_mean
+from moorage.gaussian.loggers.offsets import LongMean, chances_of, complete_blocks, infer_offsets, long_mean
 from moorage.gaussian.loggers.residuals import decorrelation, residual_memory
 from moorage.gaussian.observations import Array
 
@@ -48,7 +48,7 @@ class Evidence:
     def log_likelihood(self, error: np.ndarray, multiples: np.ndarray) -> np.ndarray:
         """For each of these multiples of `error`, whatever the liveliness."""
         total = np.zeros((len(LIVELINESS), len(multiples)))
-        parts, patterns = [], gap_patterns(self.vectors)
+        parts, patterns = [], complete_blocks(self.vectors)
         for rows, live in patterns:
             whiten = np.linalg.inv(cholesky(error[live][:, live]))
             variances, directions = np.linalg.eigh(whiten @ self.signal[live][:, live] @ whiten.T)
@@ -171,7 +171,7 @@ def _determines_record(array: Array) -> bool:
 def _own_sizes(levels: _Levels, common: np.ndarray, free: np.ndarray) -> np.ndarray:
     """The error covariance, with each reading's variance moved toward what its own residuals show."""
     squares, claimed, counts = np.zeros((3, len(common)))
-    for rows, live in gap_patterns(levels.centred):
+    for rows, live in complete_blocks(levels.centred):
         precision = precision_of((levels.signal + common)[live][:, live])
         variance = 1 / precision.diagonal()
         squares[live] += np.square(rows @ precision * variance).sum(axis=0)

@@ -91,7 +91,7 @@ def seasonal_offsets(
     return np.array([mean for mean, _ in found]), (found[0][1] + found[1][1]) / 2
 
 
-def gap_patterns(vectors: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def complete_blocks(vectors: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each set of readings that some snapshots have: their values, and those readings."""
     groups = alike(np.zeros(len(vectors)), vectors, np.zeros(vectors.shape))
     lives = [np.flatnonzero(~np.isnan(vectors[group[0]])) for group in groups]

@@ -7,13 +7,12 @@ import pandas as pd
 from markupsafe import Markup
 
 from moorage.plots.frame import shortened
-from moorage.plots.look import FAINT, GREEN, INK, SOFT
+from moorage.plots.look import FAINT, GREEN, INK, MOST_NUMBERED, SOFT
 from moorage.plots.svg.panel import Panel, caption, tag
 
 WIDTH = 770  # pixels across a map on a desktop
 CUT = "#c62828"
 COLOURS = {"new": INK, "existing": SOFT, "kept": INK, "cut": CUT, "added": GREEN, "silent": FAINT}
-MOST_NUMBERED = 40  # more would hide the map
 MOST_NAMED = 100
 NAME_SIZE, LETTER_WIDTH = 10, 6.1  # pixels
 
