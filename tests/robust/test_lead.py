@@ -6,10 +6,11 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
+from scipy.signal import lfilter
 from simulated_fields import coverage, error, rebuild
 
 import moorage
-from moorage.gaussian.lead import MOST_KNOWN, Fading
+from moorage.gaussian.lead import MOST_KNOWN, Fading, lasting_persistence
 from moorage.methods.robust.splits import splits_of
 from moorage.report.plan import make_plan
 from moorage.report.rebuilt import write_rebuilt_page
@@ -47,6 +48,14 @@ def test_fading_is_that_of_an_autoregression(persistence, snapshots):
     (means, variances), lead = np.transpose(steps), np.arange(1, 201)
     np.testing.assert_allclose(fading.carried(lead), means, atol=1e-12)
     np.testing.assert_allclose(fading.growth(lead), variances / variances[: fading.horizon].mean())
+
+
+@pytest.mark.parametrize(("period", "expected"), [(np.inf, 0.9), (48, 0.82)])
+def test_an_oscillation_lasts_less_than_one_step_suggests(period, expected):
+    """The autocorrelation is 0.9^τ cos(2πτ / period), whose first lobe sums to 9, or to 4.55."""
+    shocks = np.random.default_rng(0).standard_normal((200_000, 2)) @ [1, 1j]
+    series = lfilter([1], [1, -0.9 * np.exp(2j * np.pi / period)], shocks).real
+    assert lasting_persistence(series[:, None], np.eye(1)) == pytest.approx(expected, abs=0.02)
 
 
 def test_with_no_readings_it_nearly_matches_the_true_forecast(design):

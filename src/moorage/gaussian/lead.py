@@ -11,6 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from moorage.gaussian.algebra import square_root
+
 HORIZON_SHARE = 0.25  # of the record's length: about as far ahead as its own folds can test it
 MOST_KNOWN = 0.9  # of the last map's variance; the rest is the record's own error, or was guessed
 
@@ -37,3 +39,17 @@ class Fading:
 
     def _fresh(self, lead: np.ndarray) -> np.ndarray:
         return 1 - MOST_KNOWN * self.persistence ** (2 * lead)
+
+
+def lasting_persistence(anomalies: np.ndarray, metric: np.ndarray) -> float:
+    """The ρ whose powers add up to what the record's autocorrelation does, until that first falls to 0.
+
+    An oscillation such as El Niño keeps more from one step to the next than it lasts.
+    `anomalies` are (snapshots, modes), and a @ `metric` @ a is the mean square of one over the field.
+    """
+    count, power = len(anomalies), 0.0
+    for series in (anomalies @ square_root(metric)).T:
+        power += np.abs(np.fft.rfft(series, 2 * count)) ** 2
+    lagged = np.fft.irfft(power)[:count]
+    total = lagged[1 : np.argmax(np.r_[lagged, 0] <= 0)].sum() / lagged[0]
+    return float(total / (1 + total))

@@ -13,6 +13,7 @@ from moorage.cleaning.modes import Modes
 from moorage.gaussian.algebra import cholesky, eofs_of
 from moorage.gaussian.covariance import Locality
 from moorage.gaussian.dynamics import MOST_PERSISTENCE, PAIRS_AT_ONCE, Dynamics, learn_dynamics
+from moorage.gaussian.lead import lasting_persistence
 from moorage.gaussian.settings import Settings
 
 METRIC_CELLS = 2048  # that stand for the whole field in a mean square
@@ -97,11 +98,15 @@ class Record:
         """A record that shows the yearly cycle is taken to have enough: its folds need every season."""
         return self.states < self.settings.few_states and not self.cycle.yearly
 
-    @property
+    @cached_property
     def persistence(self) -> float:
         """Of its last map; see `lead`. Without dates, nothing says how much later a reading is."""
-        dated = np.isfinite(self.cycle.end)
-        return self.memory ** (1 / (1 + self.settings.hidden_memory / self.states)) if dated else 0.0
+        if not np.isfinite(self.cycle.end):
+            return 0.0
+        by_step = self.memory ** (1 / (1 + self.settings.hidden_memory / self.states))
+        if self.has_few_states or not by_step:
+            return by_step
+        return min(by_step, lasting_persistence(self.anomalies(self._regress(Tuning().ridge)), self.metric))
 
     def part(self, snapshots: np.ndarray) -> Record:
         return replace(self, snapshots=self.snapshots[snapshots])

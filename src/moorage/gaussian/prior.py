@@ -124,8 +124,8 @@ class Prior:
         return self.values_at(operator, self.expected_scores(clock))
 
     def usual_field(self, clock: Clock) -> np.ndarray:
-        """(snapshots, cells) the median of the field at those times, in its own units."""
-        modes, scores = self.modes, self.expected_scores(clock).astype(np.float32)
+        """(snapshots, cells) the field's median for those seasons, in its own units."""
+        modes, scores = self.modes, (self.cycle.terms(clock) @ self.coefficients).astype(np.float32)
         return self.transform.inverse(modes.offset + modes.scale * (scores @ modes.loadings.T), modes.layer)
 
     def values_at(self, operator: Operator, scores: np.ndarray) -> np.ndarray:

@@ -12,12 +12,12 @@ from markupsafe import Markup
 
 from moorage.design.design import Design
 from moorage.design.pictures import Atlas
+from moorage.field.clock import clock_of
 from moorage.files import atomic_path
 from moorage.plots.look import BLUE, INK, RED, with_units
 from moorage.plots.svg.charts import MOST_POINTS, Line, legend_of, series_figure
 from moorage.report.page import render
 from moorage.report.sections import shown_layers
-from moorage.scoring.baseline import no_sensors
 from moorage.scoring.scorer import cell_values
 from moorage.scoring.scores import interval_of
 from moorage.scoring.verify import summarise_withheld
@@ -134,10 +134,8 @@ def _moment(atlas: Atlas, field: xr.Dataset, at: int, kind: str) -> dict[str, An
     parts = {"field": ("{}", mean)}
     # Only a Gaussian model is sure to know the seasons, and a mean over several steps has no one season.
     if design.has_error_model and "comment" not in field[next(iter(grid.variables))].attrs:
-        parts["change"] = (
-            "{} less its usual value",
-            mean - no_sensors(design, time).at(np.zeros(1, int))[0][0],
-        )
+        (usual,) = design.robust_model("a usual field").prior.usual_field(clock_of(time, design.step_days))
+        parts["change"] = ("{} less its usual value", mean - usual)
         if kind != "latest":
             del parts["field"]
     if stds:
