@@ -2,8 +2,8 @@
 
 Each constant is moved to either side of the value in use, and judged by the interval score of the 95% error
 bars (Gneiting and Raftery 2007), which rises with the error, with needless width and with each miss. A value
-that beats the one in use by two standard errors is chosen, and the script then fails until the source has it.
-Needs MOORAGE_DATA; writes docs/tables/constants.md.
+that beats the one in use by 1% and by two standard errors is chosen, and the script fails until the source has
+it. Needs MOORAGE_DATA; writes docs/tables/constants.md.
 """
 
 import multiprocessing
@@ -38,6 +38,7 @@ TRIED = {  # each constant's home, and its values
     "FIELD_LIKE": (learn, (0, 0.4, 0.55, 0.7)),
     "SHARED_SHARE": (errors, (0.5, 0.65, 0.8)),
 }
+LEAST_GAIN = 0.01  # any change moves some sensors, and smaller gains come and go with that
 MISS_COST = 2 / 0.05  # for each unit by which the truth lies outside a 95% interval
 
 
@@ -94,7 +95,7 @@ def main(names):
             doubt = interval.std(ddof=1) / len(interval) ** 0.5
             cells.append(f"{value:g} ({interval.mean():+.1%} ± {doubt:.1%})")
             print(f"{name} = {cells[-1]}: RMSE {error.mean():+.1%}, coverage {coverage.mean():+.1%}")
-            if interval.mean() < -2 * doubt:
+            if interval.mean() < -max(2 * doubt, LEAST_GAIN):
                 better.append(f"{name} = {value:g}")
         rows.append([f"`{name}`", ", ".join(cells)])
     print(f"{usual.shape[1]} splits, with a mean coverage of {usual[2].mean():.1%}")
