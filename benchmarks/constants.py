@@ -2,8 +2,8 @@
 
 Each constant is moved to either side of the value in use, and judged by the interval score of the 95% error
 bars (Gneiting and Raftery 2007), which rises with the error, with needless width and with each miss. A value
-that beats the one in use by 1% and by two standard errors is chosen, and the script fails until the source has
-it. Needs MOORAGE_DATA; writes docs/tables/constants.md.
+that beats the one in use by 1% and by two standard errors is chosen, and the script fails until the source
+has it. Needs MOORAGE_DATA; writes docs/tables/constants.md.
 """
 
 import multiprocessing

@@ -159,7 +159,7 @@ def memory():
     train, test = split(real_field("cobe_sst2_tpac.nc").sel(TROPICS), 1997)
     design = moorage.fit(train, weights="equal")
     readings, origins = design.sample(test), range(11, len(test) - 6, 2)
-    usual = design.climatology()["sst"].sel(month=test["time"].dt.month, drop=True)
+    usual = design.climatology().sel(month=test["time"].dt.month, drop=True)
     ahead = [
         design.reconstruct(readings[: at + 1], until=str(test["time"].values[at + 6])[:7]) for at in origins
     ]
