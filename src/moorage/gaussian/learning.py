@@ -63,7 +63,7 @@ class Record:
         metric, cycle, clock = loadings.T @ loadings / len(some), Cycle.of(modes.clock), modes.clock
         whole = (np.hstack([cycle.terms(clock), modes.scores]), cycle.season(clock), clock.steps)
         record = cls(cycle, *whole, np.arange(len(clock)), modes.shifts, metric, 0.0, settings)
-        root, scatter = cholesky(metric), record._scatter(record._regress(Tuning().ridge)).sum(axis=0)
+        root, scatter = cholesky(metric), record._usual[0]
         variances = np.append(np.linalg.eigvalsh(root.T @ scatter @ root)[::-1] / len(clock), 0)
         first = min(max(sensors, FEWEST_OBSERVED), len(variances) - 1)
         record.unobserved = float(variances[first].clip(0))
@@ -83,10 +83,12 @@ class Record:
     @cached_property
     def memory(self) -> float:
         """The correlation of the anomalies from one step to the next, over the whole field."""
-        coefficients = self._regress(Tuning().ridge)
-        variance = np.vdot(self._scatter(coefficients).sum(axis=0), self.metric) / len(self)
-        change = np.vdot(self._changes(coefficients), self.metric)
-        return float(np.clip(1 - change / (2 * variance), 0, MOST_PERSISTENCE)) if change > 0 else 0.0
+        total, change = (np.vdot(part, self.metric) for part in self._usual)
+        return (
+            float(np.clip(1 - len(self) * change / (2 * total), 0, MOST_PERSISTENCE))
+            if min(change, total) > 0
+            else 0.0
+        )
 
     @property
     def states(self) -> float:
@@ -142,7 +144,9 @@ class Record:
     def moments(self, ridge: float) -> Moments:
         if ridge not in self._moments:
             coefficients = self._regress(ridge)
-            scatter = self._restoring @ self._blend(coefficients) @ self._restoring.T
+            removing = _removing(coefficients)
+            restored = removing @ self._restoring.T
+            scatter = restored.T @ self._blend(self._products, removing) @ restored
             counts = np.bincount(self.season, minlength=self.cycle.seasons)
             self._moments[ridge] = Moments(coefficients, scatter, counts)
         return self._moments[ridge]
@@ -163,21 +167,19 @@ class Record:
             products += changes.T @ changes / max(len(later), 1)
         return products
 
-    def _changes(self, coefficients: np.ndarray) -> np.ndarray:
-        removing = _removing(coefficients)
-        return removing.T @ self._change_products @ removing
+    @cached_property
+    def _usual(self) -> tuple[np.ndarray, np.ndarray]:
+        """About the usual mean: the anomalies' year-round scatter, and the covariance of their changes."""
+        removing, products = _removing(self._regress(Tuning().ridge)), self._products.sum(axis=0)
+        return removing.T @ products @ removing, removing.T @ self._change_products @ removing
 
-    def _scatter(self, coefficients: np.ndarray) -> np.ndarray:
-        removing = _removing(coefficients)
-        return removing.T @ self._products @ removing
-
-    def _blend(self, coefficients: np.ndarray) -> np.ndarray:
-        """The scatter with some of the changes' patterns in it. Each season keeps its size."""
-        scatter, changes = self._scatter(coefficients), self._changes(coefficients)
-        if not (size := np.vdot(changes, self.metric)) > 0:
-            return scatter
-        like_changes = np.multiply.outer(np.einsum("sij,ij->s", scatter, self.metric) / size, changes)
-        return scatter + self.settings.change_share * (like_changes - scatter)
+    def _blend(self, products: np.ndarray, removing: np.ndarray) -> np.ndarray:
+        """With some of the changes' patterns mixed into each season's `products`, which keep their size."""
+        metric = removing @ self.metric @ removing.T
+        if not (size := np.vdot(self._change_products, metric)) > 0:
+            return products
+        sizes, share = np.einsum("...ij,ij->...", products, metric), self.settings.change_share
+        return (1 - share) * products + np.multiply.outer(share * sizes / size, self._change_products)
 
     @cached_property
     def _restoring(self) -> np.ndarray:
@@ -185,9 +187,10 @@ class Record:
 
         Changes overstate the quick, small patterns, which real readings' errors would then pass for.
         """
-        coefficients = self._regress(Tuning().ridge)
-        eofs, to_amplitudes = eofs_of(self._blend(coefficients).sum(axis=0), self.metric)
-        own = np.einsum("ik,ik->k", to_amplitudes, self._scatter(coefficients).sum(axis=0) @ to_amplitudes)
+        removing = _removing(self._regress(Tuning().ridge))
+        blend = removing.T @ self._blend(self._products.sum(axis=0), removing) @ removing
+        eofs, to_amplitudes = eofs_of(blend, self.metric)
+        own = np.einsum("ik,ik->k", to_amplitudes, self._usual[0] @ to_amplitudes)
         trust = self.states / (self.states + self.settings.variance_states)
         return np.eye(len(eofs)) + (eofs * (own.clip(0) ** (trust / 2) - 1)) @ to_amplitudes.T
 
