@@ -45,16 +45,7 @@ def compress(
 ) -> Modes:
     """`clean=False` trusts every value, and only fills gaps. `transform` is applied before anything else."""
     cleaners = Cleaners.learn(data, clock, layer, clean, transform, settings)
-    basis = _learn_basis(
-        data,
-        clock,
-        layer,
-        modes,
-        cleaners,
-        settings.sampling,
-        np.random.default_rng(seed),
-        transform is not None,
-    )
+    basis = _learn_basis(data, clock, layer, modes, cleaners, settings.sampling, np.random.default_rng(seed))
     by_cell, (by_snapshot,) = reduce_rows(_compress_block, data, layer, cleaners=cleaners, basis=basis)
     offset, scale, loadings, unresolved, distrust, guessed = by_cell
     present, distrusted = by_snapshot
@@ -123,12 +114,11 @@ def _learn_basis(
     cleaners: Cleaners,
     sampling: Sampling,
     rng: np.random.Generator,
-    skewed: bool,
 ) -> _Basis:
     usable = cleaners.usable_snapshots(sampling.least_coverage)
     harmonics = np.linalg.qr(Cycle.of(clock[usable]).harmonics(clock[usable]))[0].astype(np.float32)
     count = _sample_size(data.shape, len(cleaners.by_layer), modes, sampling)
-    samples, scales, tails = [], {}, np.ones(layer.max() + 1) if skewed else None
+    samples, scales, tails = [], {}, np.ones(layer.max() + 1) if cleaners.transform else None
     for index in cleaners.by_layer:
         rows, chosen = sample_strips(np.flatnonzero(layer == index), count, rng)
         sample = _clean_departures(data, rows, chosen, layer, cleaners, usable)

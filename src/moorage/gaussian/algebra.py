@@ -30,6 +30,11 @@ def precision_of(covariance: np.ndarray) -> np.ndarray:
     return whiten.T @ whiten
 
 
+def residual_share(precision: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """For each reading less what the others predict: the share of its variance that `part` gives it."""
+    return ((precision @ part) * precision).sum(axis=1) / precision.diagonal()
+
+
 def square_root(covariance: np.ndarray) -> np.ndarray:
     """R with R R' = `covariance`, without the directions that have no variance."""
     variances, directions = np.linalg.eigh(covariance)

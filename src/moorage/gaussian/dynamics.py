@@ -6,6 +6,7 @@ The EOF amplitudes, each in units of its standard deviation, obey a(t + 1) = B a
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,11 @@ class Dynamics:
         patterns, transition = self.patterns @ root, np.linalg.solve(root, np.linalg.solve(root, across.T).T)
         dynamics = Dynamics(patterns, transition, self.tracked, local_across / local_within)
         return patterns @ patterns.T, dynamics, local_within
+
+
+def decorrelation(persistence: Any) -> Any:
+    """How many snapshots are worth one independent one."""
+    return (1 + persistence) / (1 - persistence)
 
 
 def learn_dynamics(

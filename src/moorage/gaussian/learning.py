@@ -12,7 +12,7 @@ from moorage.cleaning.cycle import Cycle
 from moorage.cleaning.modes import Modes
 from moorage.gaussian.algebra import cholesky, eofs_of
 from moorage.gaussian.covariance import Locality
-from moorage.gaussian.dynamics import MOST_PERSISTENCE, PAIRS_AT_ONCE, Dynamics, learn_dynamics
+from moorage.gaussian.dynamics import MOST_PERSISTENCE, PAIRS_AT_ONCE, Dynamics, decorrelation, learn_dynamics
 from moorage.gaussian.lead import lasting_persistence
 from moorage.gaussian.settings import Settings
 
@@ -93,7 +93,7 @@ class Record:
     @property
     def states(self) -> float:
         """How many independent states it holds."""
-        return max(1.0, len(self) * (1 - self.memory) / (1 + self.memory))
+        return max(1.0, len(self) / decorrelation(self.memory))
 
     @property
     def has_few_states(self) -> bool:

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from moorage.gaussian.algebra import precision_of
+from moorage.gaussian.algebra import precision_of, residual_share
+from moorage.gaussian.dynamics import decorrelation
 from moorage.gaussian.kalman import Memory
-from moorage.gaussian.loggers.residuals import decorrelation
 from moorage.gaussian.observations import Array, Observations, alike
 from moorage.gaussian.settings import Settings
 
@@ -56,7 +56,7 @@ def _evidence(array: Array, observations: Observations) -> np.ndarray:
         first, live = group[0], ~np.isnan(anomalies[group[0]])
         noise = errors[epoch[first]].covariance[live][:, live] + np.diag(observations.noise[first, live])
         precision = precision_of(array.covariance[season[first]][live][:, live] + noise)
-        from_errors = ((precision @ noise) * precision).sum(axis=1) / precision.diagonal()
+        from_errors = residual_share(precision, noise)
         from_field = usual[group][:, live] * (1 - from_errors).clip(0)
         expected = from_field + from_errors + 1e-30
         squares = (squared_surprises(precision, anomalies[group][:, live]) / expected).clip(max=MOST_SURPRISE)

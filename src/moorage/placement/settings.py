@@ -33,9 +33,7 @@ class SearchSettings:
     # placed for a share of that error, √(unhedged / sensors). On forward splits of SST records this costs up
     # to 2% if the assumed error is right, and gains up to 6% if the readings are better.
     unhedged_sensors: float = 2.5
-    fewest_hedged: int = (
-        10  # a smaller array has no sensors to crowd, and stays the best for its stated error
-    )
+    fewest_hedged: int = 10  # a smaller array stays the best for its stated error
     guess_doubt: float = 0.2  # see `Hedge`; more would pass over sites that are worth having
 
     # Within one year, all that drifts seems to be correlated, and sensors would crowd where eddies are

@@ -13,9 +13,10 @@ import numpy as np
 
 from moorage.gaussian.algebra import cholesky, precision_of
 from moorage.gaussian.covariance import unresolved_between
+from moorage.gaussian.dynamics import decorrelation
 from moorage.gaussian.errors import MEMORY, OFFSET_SHARE, ReadingErrors, error_correlation
 from moorage.gaussian.loggers.offsets import LongMean, chances_of, complete_blocks, infer_offsets, long_mean
-from moorage.gaussian.loggers.residuals import decorrelation, residual_memory
+from moorage.gaussian.loggers.residuals import residual_memory
 from moorage.gaussian.observations import Array
 
 # The error as a multiple of the usual one: perfect, or else log-normal about 1.

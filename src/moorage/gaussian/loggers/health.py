@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from moorage.gaussian.loggers.residuals import Residuals, decorrelation, leave_one_out, residual_memory
+from moorage.gaussian.dynamics import decorrelation
+from moorage.gaussian.loggers.residuals import Residuals, leave_one_out, residual_memory
 
 SIGNIFICANT = 3.5  # standard deviations of a long mean of residuals, among ten readings
 PER_TENFOLD = 1.4  # more for ten times the readings

@@ -11,6 +11,7 @@ import numpy as np
 
 from moorage.field.clock import DAYS_IN_YEAR, Clock
 from moorage.gaussian.algebra import precision_of
+from moorage.gaussian.dynamics import decorrelation
 from moorage.gaussian.errors import (
     FIELD_LIKE,
     MEMORY,
@@ -27,7 +28,6 @@ from moorage.gaussian.loggers.residuals import (
     LEAST_SURPRISE,
     Limits,
     Residuals,
-    decorrelation,
     leave_one_out,
     mostly,
     residual_memory,

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from moorage.gaussian.algebra import residual_share
 from moorage.gaussian.observations import alike
 
 IMPOSSIBLE = 12.0  # standard deviations from the climatology: many such readings cannot outvote the rest
@@ -115,9 +115,4 @@ def _set_aside(
 def residual_memory(covariance: np.ndarray, lag_covariance: np.ndarray) -> np.ndarray:
     """Each reading's residual's correlation from one step to the next, when all have a value."""
     precision = np.linalg.inv(covariance + LEAST_SURPRISE**2 * np.eye(len(covariance)))
-    return (((precision @ lag_covariance) * precision).sum(axis=1) / precision.diagonal()).clip(0, 0.995)
-
-
-def decorrelation(persistence: Any) -> Any:
-    """How many snapshots are worth one independent one."""
-    return (1 + persistence) / (1 - persistence)
+    return residual_share(precision, lag_covariance).clip(0, 0.995)

@@ -10,8 +10,9 @@ from math import lgamma, log, pi
 
 import numpy as np
 
+from moorage.gaussian.dynamics import decorrelation
 from moorage.gaussian.kalman import Memory
-from moorage.gaussian.loggers.residuals import Residuals, decorrelation, mostly
+from moorage.gaussian.loggers.residuals import Residuals, mostly
 
 FREEDOM = 5.0  # degrees of freedom of a true residual
 FAULT_RANGE = 40.0  # standard deviations over which a false value may fall

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moorage.gaussian.learning import Record, Tuning
+from moorage.gaussian.learning import Tuning
 from moorage.gaussian.liveliness import usual_surprise
 from moorage.gaussian.posterior import INTERVAL_STDS
 from moorage.gaussian.prior import Calibration
@@ -19,36 +19,36 @@ LEAST_SEEN = 0.1  # of the variance; if the sensors see less, the errors say not
 
 
 class Trial(NamedTuple):
-    """How one fold fared; see `Fold.outcomes` and `Fold.surprises`."""
+    """A fold, and its `Fold.outcomes` under the chosen tuning."""
 
+    fold: Fold
     outcomes: np.ndarray
-    cell_layer: np.ndarray
-    surprises: np.ndarray
-    sensor_layer: np.ndarray
-
-    @classmethod
-    def of(cls, fold: Fold, tuning: Tuning, rng: np.random.Generator) -> Trial:
-        return cls(fold.outcomes(tuning, rng), fold.cells.layer, fold.surprises(tuning), fold.sensors.layer)
 
     def lively(self, layer: int) -> np.ndarray:
         """The outcomes of that layer's cells that vary, with snapshots and cells on one axis."""
-        outcomes = self.outcomes[..., self.cell_layer == layer]
+        outcomes = self.outcomes[..., self.fold.cells.layer == layer]
         variance = outcomes[1, 0].mean(axis=0)
         lively = (variance > QUIET_CELL * variance.sum() / max(len(variance), 1)) & (variance > 1e-12)
         return outcomes[..., lively].reshape(2, 2, -1)
 
 
-def calibrate(trials: list[Trial], whole: Trial, record: Record, layers: int) -> Calibration:
-    """The last of `trials` looks forward. `whole` is the model of all the `record`, scored on itself."""
-    variance, left, surprise = np.transpose([_factors(trials, whole, record, at) for at in range(layers)])
+def calibrate(trials: list[Trial], whole: Trial, tuning: Tuning) -> Calibration:
+    """The last of `trials` looks forward. `whole` is the model of all the record, scored on itself."""
+    layers = len(whole.fold.prior.calibration.variance)
+    surprises = [(fold.surprises(tuning), fold.sensors.layer) for fold, _ in trials]
+    felt = [
+        np.concatenate([squares[:, own == at].ravel() for squares, own in surprises]) for at in range(layers)
+    ]
+    variance, left, surprise = np.transpose([_factors(trials, whole, felt[at], at) for at in range(layers)])
     # Layers that move as one must stay so in the model, or it would read much into their differences.
     common = np.exp(np.log(variance).mean())
     unseen = (left / common).clip(LEAST_CALIBRATION)
     return Calibration(np.full(layers, common), unseen, surprise * unseen)
 
 
-def _factors(trials: list[Trial], whole: Trial, record: Record, layer: int) -> tuple[float, float, float]:
+def _factors(trials: list[Trial], whole: Trial, felt: np.ndarray, layer: int) -> tuple[float, float, float]:
     """On the variance that the sensors see, and on what they leave; and their surprise for a unit of it."""
+    record = whole.fold.record
     parts, settings = [trial.lively(layer) for trial in trials], record.settings
     pooled = np.concatenate(parts, axis=-1)
     if not pooled.size:
@@ -67,7 +67,6 @@ def _factors(trials: list[Trial], whole: Trial, record: Record, layer: int) -> t
     variance = max((unaided - sensed * left) / (1 - left), unaided / 2) if 1 - left > LEAST_SEEN else unaided
 
     # The sensors' surprises went with the held-out errors. The allowance is kept whatever they later show.
-    felt = np.concatenate([trial.surprises[:, trial.sensor_layer == layer].ravel() for trial in trials])
     surprise = usual_surprise(felt) / held_out[1] if felt.size else 1.0
     return max(variance, LEAST_CALIBRATION), sensed, surprise / allowance
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from moorage.gaussian.algebra import condition_on, precision_of
+from moorage.gaussian.algebra import condition_on, precision_of, residual_share
 from moorage.gaussian.covariance import unresolved_between
 from moorage.gaussian.learning import Record, Tuning
 from moorage.gaussian.liveliness import squared_surprises
@@ -135,7 +135,7 @@ class Fold:
         readings = self._truth(tuning.ridge)[0]
         squares = np.empty_like(readings)
         for season, precision in enumerate(map(precision_of, self._covariances(tuning)[0])):
-            unresolved = ((precision @ self.noise) * precision).sum(axis=1) / precision.diagonal()
+            unresolved = residual_share(precision, self.noise)
             snapshots = self.season == season
             squares[snapshots] = squared_surprises(precision, readings[snapshots]) + unresolved
         return squares

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import ceil
+
 import numpy as np
 
 from moorage.gaussian.learning import Record
@@ -22,7 +24,7 @@ def splits_of(record: Record, decorrelation: float) -> list[Split]:
     count = len(record)
     if record.has_few_states:
         ends = np.unique(np.rint(np.multiply(ORIGINS, count)).astype(int))
-        forward = [(np.arange(end), np.arange(end, min(end - -count // BLOCKS, count))) for end in ends]
+        forward = [(np.arange(end), np.arange(end, min(end + ceil(count / BLOCKS), count))) for end in ends]
         backward = [(count - 1 - learnt[::-1], count - 1 - held[::-1]) for learnt, held in forward]
         return backward + forward
     splits = []

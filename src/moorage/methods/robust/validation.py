@@ -73,15 +73,14 @@ class Validation:
         """May also raise the nugget: a record shorter than its array seems to be pinned down exactly."""
         for nugget in (value for value in self.settings.nuggets if value >= self.tuning.nugget):
             self.tuning = replace(self.tuning, nugget=nugget)
-            trials = [Trial.of(fold, self.tuning, self.rng) for fold in self.folds]
+            trials = [Trial(fold, fold.outcomes(self.tuning, self.rng)) for fold in self.folds]
             squares, claimed = np.sum([trial.outcomes[:, 1].mean(axis=(1, 2)) for trial in trials], axis=0)
             if squares <= MOST_OPTIMISM * claimed + 1e-6:
                 break
         operator = self.folds[-1].operator if self.many_sensors else self._sensors(self.record, 0)
         whole = Fold(self.prior, self.record, self.record, operator, self.weights)
         whole = whole.in_seasons(QUICK_CALIBRATION_SEASONS, 0.5) if self.many_sensors else whole
-        layers = len(self.prior.calibration.variance)
-        return calibrate(trials, Trial.of(whole, self.tuning, self.rng), self.record, layers)
+        return calibrate(trials, Trial(whole, whole.outcomes(self.tuning, self.rng)), self.tuning)
 
     def _place(self) -> None:
         """Make the folds. Those of a large array share the sensors of the last, which looks forward."""
