@@ -164,3 +164,13 @@ def test_withholding_a_mooring_is_conditioning_without_it(prior):
         )
         np.testing.assert_allclose(usual[:, reading] + scale * mean[:, reading], means[:, cell], atol=1e-4)
         np.testing.assert_allclose(scale**2 * variance[:, reading], covariances[:, cell, cell], rtol=1e-4)
+
+
+@pytest.mark.parametrize("locality", [Locality(), LOCAL])
+def test_a_precise_reading_leaves_its_cell_its_own_error_and_no_rounding(prior, locality):
+    rows, error = np.arange(0, CELLS, 3), 2e-3
+    errors = ReadingErrors(error**2 * np.eye(len(rows)), 0.0, np.zeros(len(rows)))
+    seen = Observations.of(np.zeros((len(CLOCK), len(rows))), CLOCK, errors)
+    array = Array(replace(prior, locality=locality), Operator.at_cells(rows))
+    std = condition(array, seen, "none").fields(slice(None))[1]
+    np.testing.assert_allclose(std[:, rows], error * prior.modes.scale[0], rtol=1e-3)

@@ -44,6 +44,11 @@ class Operator:
         """(cells, ...) -> (readings, ...)"""
         return np.einsum("rj,rj...->r...", self.weights, by_cell[self.rows])
 
+    @property
+    def whole_cells(self) -> np.ndarray:
+        """The cells that some reading sees alone."""
+        return self.rows[self.weights == 1]
+
     def dense(self) -> tuple[np.ndarray, np.ndarray]:
         """The cells that are read, ascending, and the weights as a matrix (readings, those cells)."""
         rows, column = np.unique(self.rows, return_inverse=True)

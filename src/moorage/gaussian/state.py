@@ -111,6 +111,7 @@ class State:
         variance[rows] += prior.nugget
         gain = prior.gain.astype(np.float32)
         residual = (variance - np.einsum("id,id->i", slopes, slopes)).clip(0) * gain**2
+        residual[self.array.operator.whole_cells] = 0  # the difference above would be all rounding
         slopes *= gain[:, None]
         if (len(self._regressions) + 1) * slopes.size > KEPT_VALUES:
             self._regressions.clear()
