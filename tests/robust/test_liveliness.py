@@ -68,3 +68,11 @@ def test_with_no_memory_no_other_snapshot_has_any_say(design):
     readings = design.sample(scaled(1.5))
     whole, part = (design.reconstruct(some, 0, memory="none") for some in (readings, readings[40:43]))
     xr.testing.assert_allclose(part["sst_std"], whole["sst_std"][40:43])
+
+
+def test_a_level_that_repeats_another_hides_no_surprise():
+    depth = xr.DataArray([1.0, 5.0, 10.0], dims="depth", name="depth")
+    design, lively = moorage.fit(xr.concat([TRAIN] * 3, depth), 12), xr.concat([scaled(1.5)] * 3, depth)
+    out = rebuild(design, lively)
+    assert float(out["widening"].mean()) == pytest.approx(1.5, rel=0.2)
+    assert coverage(out, lively) > 0.92

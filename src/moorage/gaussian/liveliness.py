@@ -3,6 +3,8 @@
 Some years are livelier than the record, and some calmer. When the sensors foretell each other worse than they
 did in validation, they foretell the rest of the field worse too. Each layer has a lasting level of surprise,
 and each snapshot a passing one about it. Both are shrunk toward 1, as the scale of a Student's t is.
+
+Only readings of one layer foretell each other. The level just above would hide any surprise.
 """
 
 from __future__ import annotations
@@ -17,6 +19,11 @@ from moorage.gaussian.settings import Settings
 
 MOST_SURPRISE = 20.0  # times the usual square, so that a spike that was believed counts as one large value
 LEAST_LEVEL = 0.1
+
+
+def precision_by_layer(covariance: np.ndarray, layer: np.ndarray) -> np.ndarray:
+    """Of each layer's readings, as if no other layer were read."""
+    return precision_of(covariance * (layer[:, None] == layer))
 
 
 def squared_surprises(precision: np.ndarray, anomalies: np.ndarray) -> np.ndarray:
@@ -55,7 +62,7 @@ def _evidence(array: Array, observations: Observations) -> np.ndarray:
     for group in alike(season + prior.cycle.seasons * epoch, anomalies, observations.noise):
         first, live = group[0], ~np.isnan(anomalies[group[0]])
         noise = errors[epoch[first]].covariance[live][:, live] + np.diag(observations.noise[first, live])
-        precision = precision_of(array.covariance[season[first]][live][:, live] + noise)
+        precision = precision_by_layer(array.covariance[season[first]][live][:, live] + noise, layer[live])
         from_errors = residual_share(precision, noise)
         from_field = usual[group][:, live] * (1 - from_errors).clip(0)
         expected = from_field + from_errors + 1e-30

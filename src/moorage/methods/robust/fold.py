@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from moorage.gaussian.algebra import condition_on, precision_of, residual_share
+from moorage.gaussian.algebra import condition_on, residual_share
 from moorage.gaussian.covariance import unresolved_between
 from moorage.gaussian.learning import Record, Tuning
-from moorage.gaussian.liveliness import squared_surprises
+from moorage.gaussian.liveliness import precision_by_layer, squared_surprises
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.prior import Prior
 
@@ -134,7 +134,8 @@ class Fold:
         """(snapshots, readings): the expected square of each less what the others predict, over the claim."""
         readings = self._truth(tuning.ridge)[0]
         squares = np.empty_like(readings)
-        for season, precision in enumerate(map(precision_of, self._covariances(tuning)[0])):
+        for season, among in enumerate(self._covariances(tuning)[0]):
+            precision = precision_by_layer(among, self.sensors.layer)
             unresolved = residual_share(precision, self.noise)
             snapshots = self.season == season
             squares[snapshots] = squared_surprises(precision, readings[snapshots]) + unresolved
