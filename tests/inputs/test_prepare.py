@@ -73,6 +73,12 @@ def test_the_layout_does_not_change_the_sensors(field, design, change):
     assert chosen(change(field[:96])) == list(design.sensors.index)
 
 
+@pytest.mark.parametrize("name", ["timestep", "time_step", "step"])
+def test_a_counter_of_steps_is_time_and_not_depth(field, name):
+    counted = field.assign_coords(time=6 * np.arange(len(field)))
+    assert chosen(counted.rename(time=name)) == chosen(counted)
+
+
 def test_an_unstructured_grid_gives_the_regular_ones_sensors(field):
     layouts = (field, unstructured(field), field.stack(cell=("lat", "lon")))
     assert (

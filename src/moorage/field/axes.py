@@ -18,7 +18,9 @@ LAT_ATTRS = {"standard_name": "latitude", "units": "degrees_north"}
 LON_ATTRS = {"standard_name": "longitude", "units": "degrees_east"}
 DEPTH_ATTRS = {"standard_name": "depth", "units": "m", "positive": "down"}
 
-_TIME = re.compile(r"t|times?(_\w+|\d+|stamp)?|\w+_time|date(time)?s?|(year|month|week|day|step|snapshot)s?")
+_TIME = re.compile(
+    r"t|times?(_\w+|\d+|stamp)?|\w+_time|date(time)?s?|(year|month|week|day|(time)?step|snapshot)s?"
+)
 _DEPTH = re.compile(
     r"depth\w*|deph|[zp]?lev(el)?s?|olevel|z|z_[tlw]|st_ocean|nav_lev|pres(sure)?|s_rho|s_w|sig(lay|lev|ma)"
 )
