@@ -45,6 +45,10 @@ def prior():
     )
 
 
+def array_of(prior, operator):
+    return Array(prior, operator, np.arange(len(operator)))
+
+
 def observations(seed, error_memory=0.4):
     rng = np.random.default_rng(seed)
     anomalies = np.where(rng.random((len(CLOCK), 3)) < 0.3, np.nan, rng.standard_normal((len(CLOCK), 3)))
@@ -90,7 +94,7 @@ def dense_posterior(prior, operator, seen, memory):
 
 
 def check(prior, operator, seen, memory):
-    posterior = condition(Array(prior, operator), seen, memory)
+    posterior = condition(array_of(prior, operator), seen, memory)
     means, covariances = map(np.array, zip(*dense_posterior(prior, operator, seen, memory), strict=True))
     mean, std = posterior.fields(slice(None))
     np.testing.assert_allclose(mean, means, atol=1e-4)
@@ -126,7 +130,7 @@ def test_members_agree_with_calibrated_error_bars_and_indices(prior, locality, m
     prior = replace(
         prior, locality=locality, nugget=0.03, calibration=Calibration(np.array([1.3]), np.array([2.0]))
     )
-    posterior = condition(Array(prior, OPERATOR), observations(2), memory)
+    posterior = condition(array_of(prior, OPERATOR), observations(2), memory)
     members = posterior.members(600)
     drawn = np.array([members.member(number) for number in range(600)])
     mean, std = posterior.fields(slice(None))
@@ -138,7 +142,7 @@ def test_members_agree_with_calibrated_error_bars_and_indices(prior, locality, m
 
 def test_members_of_an_unread_field_have_its_memory(prior):
     seen = replace(observations(0), anomalies=np.full((len(CLOCK), 3), np.nan))
-    members = condition(Array(prior, OPERATOR), seen).members(1000)
+    members = condition(array_of(prior, OPERATOR), seen).members(1000)
     drawn = np.array([members.member(number) for number in range(1000)]) / prior.modes.scale
     drawn -= drawn.mean(axis=0)
     expected = field_covariance(prior, 1)
@@ -148,14 +152,14 @@ def test_members_of_an_unread_field_have_its_memory(prior):
 def test_a_mean_over_several_steps_has_the_covariance_of_that_mean(prior):
     blocks = [field_covariance(prior, abs(t - s)) for t in range(4) for s in range(4)]
     expected = (np.mean(blocks, axis=0) + np.mean(blocks, axis=0).T) / 2
-    averaged = Array(prior, Operator.at_cells(np.arange(CELLS))).averaged(4)
+    averaged = array_of(prior, Operator.at_cells(np.arange(CELLS))).averaged(4)
     np.testing.assert_allclose(averaged.year_round, expected, atol=1e-5)
 
 
 def test_withholding_a_mooring_is_conditioning_without_it(prior):
     seen, owner, operator = observations(3), np.array([0, 0, 1]), Operator.at_cells(np.array([2, 8, 15]))
     seen = replace(seen, errors={0: ReadingErrors(0.08 * np.eye(3), 0.0, np.zeros(3))})
-    mean, variance = withhold_each(Array(prior, operator), seen, owner)
+    mean, variance = withhold_each(Array(prior, operator, owner), seen)
     usual, scale = prior.mean_at(operator, CLOCK), prior.modes.scale[0]
     for reading, cell in enumerate(operator.rows[:, 0]):
         others = replace(seen, anomalies=np.where(owner == owner[reading], np.nan, seen.anomalies))
@@ -171,6 +175,6 @@ def test_a_precise_reading_leaves_its_cell_its_own_error_and_no_rounding(prior, 
     rows, error = np.arange(0, CELLS, 3), 2e-3
     errors = ReadingErrors(error**2 * np.eye(len(rows)), 0.0, np.zeros(len(rows)))
     seen = Observations.of(np.zeros((len(CLOCK), len(rows))), CLOCK, errors)
-    array = Array(replace(prior, locality=locality), Operator.at_cells(rows))
+    array = array_of(replace(prior, locality=locality), Operator.at_cells(rows))
     std = condition(array, seen, "none").fields(slice(None))[1]
     np.testing.assert_allclose(std[:, rows], error * prior.modes.scale[0], rtol=1e-3)

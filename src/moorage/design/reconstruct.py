@@ -152,7 +152,7 @@ def prepare(
 ) -> Prepared:
     read, model, array, least = read_readings(design, readings, var, units), design.model, None, None
     if isinstance(model, GaussianModel):
-        array = Array(model.prior, operator_of(design, read))
+        array = Array(model.prior, operator_of(design, read), design.owners[read.channel])
         least = model.siting.instrument_std_at(array.operator.rows[:, 0])
     spans = spans_of(design, read, array)
     averaged = len(spans.times) < len(read.times)

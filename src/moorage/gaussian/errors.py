@@ -18,6 +18,10 @@ SHARED_SHARE = 0.65  # of the varying error's variance, that close neighbours ha
 SHARED_KM = (500.0, 3000.0)  # over which each half of that falls by a factor of e
 FIELD_LIKE = 0.55  # a further error with the field's patterns, which no reading can show, as a share of it
 MEMORY = 0.4  # its correlation from one step to the next
+DEEP_SHARE = 0.8  # of its variance, that a mooring's depths have in common as far as the field's do
+
+Some = np.ndarray | slice  # positions among the readings
+ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -44,14 +48,40 @@ def usual_error(prior: Prior, probes: Probes) -> np.ndarray:
     return prior.representation * np.sqrt((variance + 1) / 2)
 
 
-def shared_correlation(first: Probes, second: Probes) -> np.ndarray:
-    """Of the part of the error that readings of one layer share; none where positions are unknown."""
-    chord = EARTH_RADIUS_KM * np.sqrt(2 * (1 - first.points @ second.points.T).clip(0))
-    correlation = sum(np.exp(-chord / km) for km in SHARED_KM) / len(SHARED_KM)
-    return np.nan_to_num(correlation) * (first.layer[:, None] == second.layer)
+class ErrorCorrelation:
+    """Between the errors of readings, each of which hangs on its `mooring`.
 
+    An eddy that the analysis lacks passes a mooring's neighbouring depths together. So a share of the error
+    is `deep`: as alike between layers as the field's own changes are. The rest is each layer's alone.
+    """
 
-def error_correlation(probes: Probes) -> np.ndarray:
-    correlation = SHARED_SHARE * shared_correlation(probes, probes)
-    np.fill_diagonal(correlation, 1)
-    return correlation
+    def __init__(self, prior: Prior, probes: Probes, mooring: np.ndarray) -> None:
+        self.probes, self.mooring, self.layered = probes, mooring, len(prior.layer_patterns) > 1
+        rows, weights = probes.operator.rows, probes.operator.weights
+        patterns = np.einsum("rj,rjk->rk", weights, prior.layer_patterns[prior.modes.layer[rows]])
+        self.patterns = patterns / np.linalg.norm(patterns, axis=1, keepdims=True).clip(1e-30)
+
+    def parts(self, deep: float, first: Some = ALL, second: Some = ALL) -> tuple[np.ndarray, np.ndarray]:
+        """(first, second) of the part that neighbours share, and of the part that is a mooring's own."""
+        points, layer, numbers = self.probes.points, self.probes.layer, np.arange(len(self.mooring))
+        chord = EARTH_RADIUS_KM * np.sqrt(2 * (1 - points[first] @ points[second].T).clip(0))
+        near = np.nan_to_num(sum(np.exp(-chord / km) for km in SHARED_KM) / len(SHARED_KM))
+        same_mooring = self.mooring[first, None] == self.mooring[second]
+        near[same_mooring] = 1  # even if its position is unknown
+        same_reading = numbers[first, None] == numbers[second]
+        if not self.layered:
+            return near, same_reading
+        through = deep * self.patterns[first] @ self.patterns[second].T
+        return (
+            near * (through + (1 - deep) * (layer[first, None] == layer[second])),
+            same_mooring * through + (1 - deep) * same_reading,
+        )
+
+    def varying(self, deep: float) -> np.ndarray:
+        shared, own = self.parts(deep)
+        return SHARED_SHARE * shared + (1 - SHARED_SHARE) * own
+
+    @property
+    def repeats(self) -> float:
+        """How many of a mooring's layers are worth one independent one."""
+        return float(np.square(self.parts(1.0)[1]).sum(axis=1).mean())

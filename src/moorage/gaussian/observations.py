@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from moorage.field.clock import Clock
 from moorage.gaussian.covariance import Probes
-from moorage.gaussian.errors import ReadingErrors
+from moorage.gaussian.errors import ErrorCorrelation, ReadingErrors
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.prior import Prior
 
@@ -20,6 +20,7 @@ class Array:
 
     prior: Prior
     operator: Operator
+    mooring: np.ndarray  # (readings,) the number of the one that each hangs on
 
     def __len__(self) -> int:
         return len(self.operator)
@@ -27,6 +28,10 @@ class Array:
     @cached_property
     def probes(self) -> Probes:
         return self.prior.probes(self.operator)
+
+    @cached_property
+    def error_correlation(self) -> ErrorCorrelation:
+        return ErrorCorrelation(self.prior, self.probes, self.mooring)
 
     @cached_property
     def scale(self) -> np.ndarray:
@@ -64,7 +69,7 @@ class Array:
 
     def averaged(self, steps: int) -> Array:
         """The same sensors, reading means over `steps` time steps."""
-        return Array(self.prior.averaged(steps), self.operator)
+        return replace(self, prior=self.prior.averaged(steps))
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from moorage.gaussian.observations import Array
 from moorage.gaussian.planning.goal import Goal
 from moorage.gaussian.planning.planned import NO_HEDGE, Hedge, PlannedReadings
 from moorage.gaussian.planning.stepwise import StepwisePosterior
@@ -35,7 +36,8 @@ class Objective:
         operator = siting.operator(pool, goal.prior.modes.layer, padded=True)
         self.pool, self.outage, self.layers = pool, siting.outage, len(operator) // len(pool)
         self.prior_variance = goal.variance
-        self._readings = PlannedReadings(goal.prior, operator, siting.instrument_std, hedge)
+        offered = Array(goal.prior, operator, np.arange(len(operator)) // self.layers)
+        self._readings = PlannedReadings(offered, siting.instrument_std, hedge)
         self._cross = goal.cross(self._readings.probes)
         by_site = self._cross.reshape(len(pool), self.layers, -1)
         self.within = np.stack([self._readings.within(self.layers), by_site @ by_site.swapaxes(1, 2)])

@@ -53,7 +53,7 @@ def withheld(
     assert array is not None
     with serial_blas():
         found = assess(array, spans.values, spans.clock, given.known, names)
-        anomalies, variance = withhold_each(array, found.observations, design.owners[given.readings.channel])
+        anomalies, variance = withhold_each(array, found.observations)
 
     # A withheld mooring's offset is not known, and is taken to be like the others'.
     transform, layer = array.prior.transform, array.probes.layer

@@ -77,8 +77,10 @@ def assess(
             residuals.append(loggers.residuals(mended, errors.covariance, rows))
 
     aside, maybe = np.zeros((2, *values.shape), bool)
-    if any(part.doubtful.any() for part in residuals):
-        aside, maybe = weigh_doubts(Residuals.joined(residuals), loggers.persistence, raw.steps, memory)
+    for at, parts in enumerate(zip(*residuals, strict=True)):
+        if any(part.doubtful.any() for part in parts):
+            verdicts = weigh_doubts(Residuals.joined(list(parts)), loggers.persistence[at], raw.steps, memory)
+            aside, maybe = aside | verdicts[0], maybe | verdicts[1]
     tolerance[aside | ~np.isnan(known.stated) | (not screen)] = np.inf
     tolerance[maybe] = 0
 

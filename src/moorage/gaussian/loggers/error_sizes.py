@@ -3,6 +3,9 @@
 One size is found for the whole array by marginal likelihood, from three kinds of evidence: the readings
 of each snapshot, their changes from step to step, and their differences from the training record where
 they overlap it. Each reading then departs from that size as far as its own residuals warrant.
+
+Neighbouring depths agree in their errors too, so each layer bears witness to the size alone. How far they
+agree is then found from all of them together.
 """
 
 from __future__ import annotations
@@ -11,10 +14,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moorage.gaussian.algebra import cholesky, precision_of
+from moorage.gaussian.algebra import cholesky, condition_on, precision_of
 from moorage.gaussian.covariance import unresolved_between
 from moorage.gaussian.dynamics import decorrelation
-from moorage.gaussian.errors import MEMORY, OFFSET_SHARE, ReadingErrors, error_correlation
+from moorage.gaussian.errors import DEEP_SHARE, MEMORY, OFFSET_SHARE, ReadingErrors
 from moorage.gaussian.loggers.offsets import LongMean, chances_of, complete_blocks, infer_offsets, long_mean
 from moorage.gaussian.loggers.residuals import residual_memory
 from moorage.gaussian.observations import Array
@@ -26,6 +29,7 @@ SIZE_SPREAD = 0.7
 PERFECT_CHANCES = (0.25, 0.75)
 DETERMINED_CHANCE = 0.875  # of perfect readings, if they determine the whole record
 MEMORIES, MEMORY_CHANCES = np.array([0, MEMORY, 0.8]), np.array([0.2, 0.6, 0.2])
+DEEP_SHARES, DEEP_CHANCES = np.array([0, 0.5, DEEP_SHARE, 0.95, 0.99]), np.array([0.1, 0.2, 0.4, 0.2, 0.1])
 # These years may be livelier or calmer than the model expects, which says nothing of the instruments.
 LIVELINESS, LIVELINESS_SPREAD = np.geomspace(0.3, 10, 22), 0.25
 EVENT_SPREAD = 1.2  # more of it for one snapshot, which may be of an event; less as they add up
@@ -46,13 +50,13 @@ class Evidence:
     signal: np.ndarray
     worth: float  # in independent snapshots
 
-    def log_likelihood(self, error: np.ndarray, multiples: np.ndarray) -> np.ndarray:
-        """For each of these multiples of `error`, whatever the liveliness."""
+    def log_likelihood(self, error: np.ndarray, multiples: np.ndarray, layer: np.ndarray) -> np.ndarray:
+        """For each of these multiples of `error`, whatever the liveliness, as if layers were independent."""
         total = np.zeros((len(LIVELINESS), len(multiples)))
-        parts, patterns = [], complete_blocks(self.vectors)
-        for rows, live in patterns:
-            whiten = np.linalg.inv(cholesky(error[live][:, live]))
-            variances, directions = np.linalg.eigh(whiten @ self.signal[live][:, live] @ whiten.T)
+        parts = []
+        for rows, live in _blocks_by_layer(self.vectors, layer):
+            whiten = np.linalg.inv(cholesky(error[np.ix_(live, live)]))
+            variances, directions = np.linalg.eigh(whiten @ self.signal[np.ix_(live, live)] @ whiten.T)
             squares = np.square(rows @ whiten.T @ directions).sum(axis=0)
             parts.append([variances.clip(1e-6), squares, np.full(len(live), len(rows))])
         if not parts:
@@ -63,11 +67,20 @@ class Evidence:
         squares, sums, counts = (np.bincount(pool, part) for part in (squares, counts * variances, counts))
         expected = LIVELINESS[:, None, None] * sums / counts + multiples[:, None]
         total = -(counts * np.log(expected) + squares / expected).sum(axis=2) / 2
-        total *= self.worth / sum(len(rows) for rows, _ in patterns)
+        total *= self.worth / _snapshots(self.vectors)
         total -= (
             np.log(LIVELINESS)[:, None] / (LIVELINESS_SPREAD + EVENT_SPREAD / (1 + self.worth))
         ) ** 2 / 2
         return np.logaddexp.reduce(total, axis=0)
+
+    def joint_log_likelihood(self, errors: np.ndarray) -> np.ndarray:
+        """For each of a stack of `errors`, with all the layers together."""
+        total, covariances = np.zeros(len(errors)), self.signal + errors
+        for rows, live in complete_blocks(self.vectors):
+            whiten, whitened = condition_on(covariances[:, live[:, None], live], rows.T)
+            total += len(rows) * np.log(np.einsum("eii->ei", whiten)).sum(axis=1)
+            total -= np.square(whitened).sum(axis=(1, 2)) / 2
+        return total * self.worth / max(_snapshots(self.vectors), 1)
 
 
 @dataclass(frozen=True)
@@ -97,7 +110,8 @@ def estimate_errors(
     known = np.diag(sample.noise)
     signal = signal + known
     floor = np.maximum(usual, LEAST_USUAL)
-    shape = error_correlation(array.probes) * np.outer(floor, floor)
+    correlation, layer = array.error_correlation, array.probes.layer
+    shape = correlation.varying(DEEP_SHARE) * np.outer(floor, floor)
     persistence = float(np.median(residual_memory(signal + shape, lagged + MEMORY * shape)))
     repeats = decorrelation(persistence**sample.stride)
     own = array.probes.operator
@@ -106,23 +120,25 @@ def estimate_errors(
     levels = _Levels(sample.anomalies, signal, shape, repeats, SLOW_SHARE)
     overlap = _Levels(sample.against_record, unresolved, shape, decorrelation(MEMORY**sample.stride), 0.0)
     sources = [levels, overlap] if overlap.count else [levels]
-    changes = int(np.count_nonzero(~np.isnan(sample.changes).all(axis=1)))
-    moves = Evidence(sample.changes, 2 * signal - lagged - lagged.T, _worth(changes))
-    by_change = moves.log_likelihood(shape, np.outer(2 * (1 - MEMORIES), SIZES**2).ravel())
-    by_level = sum(source.evidence().log_likelihood(shape, SIZES**2) for source in sources)
+    moves = Evidence(sample.changes, 2 * signal - lagged - lagged.T, _worth(_snapshots(sample.changes)))
+    by_change = moves.log_likelihood(shape, np.outer(2 * (1 - MEMORIES), SIZES**2).ravel(), layer)
+    by_level = sum(source.evidence().log_likelihood(shape, SIZES**2, layer) for source in sources)
     perfect = float(np.interp(moves.worth, (0, MOST_EVIDENCE), PERFECT_CHANCES))
     perfect = DETERMINED_CHANCE if _determines_record(array) else perfect
-    chances = chances_of(by_change.reshape(len(MEMORIES), -1) + by_level + _log_prior(perfect))
+    evidence = (by_change.reshape(len(MEMORIES), -1) + by_level) / correlation.repeats
+    chances = chances_of(evidence + _log_prior(perfect))
     size = float(SIZES[np.searchsorted(chances.sum(axis=0).cumsum(), 0.5)])
     memory = float(MEMORIES @ chances.sum(axis=1))
 
-    varying = _own_sizes(
-        sources[-1] if overlap.count > levels.count / 2 else levels, shape * size**2, usual > 0
-    )
-    offset_root = np.diag(np.maximum(OFFSET_SHARE * size * usual, cycle_size / 2 * (usual > 0)))
+    best, sizes, deep = sources[-1] if overlap.count > levels.count / 2 else levels, size * floor, DEEP_SHARE
+    if correlation.layered and size:
+        shapes = np.stack([correlation.varying(share) for share in DEEP_SHARES]) * np.outer(sizes, sizes)
+        deep = DEEP_SHARES[(best.evidence().joint_log_likelihood(shapes) + np.log(DEEP_CHANCES)).argmax()]
+    alike = correlation.parts(deep)[1].astype(float)
+    varying = _own_sizes(best, correlation.varying(deep) * np.outer(sizes, sizes), alike, layer, usual > 0)
+    offset_sizes = np.maximum(OFFSET_SHARE * size * usual, cycle_size / 2 * (usual > 0))
     offset, uncertain = infer_offsets(
-        [source.long_mean(varying) for source in sources],
-        offset_root,
+        [source.long_mean(varying) for source in sources], offset_sizes[:, None] * cholesky(alike)
     )
     covariance = varying + uncertain
     total = covariance.trace()
@@ -138,7 +154,7 @@ class _Levels:
         self, vectors: np.ndarray, signal: np.ndarray, error: np.ndarray, repeats: float, slow: float
     ) -> None:
         self.vectors, self.signal, self.repeats, self.slow = vectors, signal, repeats, slow
-        self.count = int(np.count_nonzero(~np.isnan(vectors).all(axis=1)))
+        self.count = _snapshots(vectors)
         self.seen = ~np.isnan(vectors).all(axis=0)
         self.mean = self.long_mean(error).mean
 
@@ -169,11 +185,17 @@ def _determines_record(array: Array) -> bool:
     return bool(variances[len(array) :].sum() <= NEGLIGIBLE * variances.sum())
 
 
-def _own_sizes(levels: _Levels, common: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """The error covariance, with each reading's variance moved toward what its own residuals show."""
+def _own_sizes(
+    levels: _Levels, common: np.ndarray, alike: np.ndarray, layer: np.ndarray, free: np.ndarray
+) -> np.ndarray:
+    """The error covariance, with each reading's variance moved toward what its own residuals show.
+
+    `alike` is the correlation of what is added to it.
+    """
     squares, claimed, counts = np.zeros((3, len(common)))
-    for rows, live in complete_blocks(levels.centred):
-        precision = precision_of((levels.signal + common)[live][:, live])
+    covariance = levels.signal + common
+    for rows, live in _blocks_by_layer(levels.centred, layer):
+        precision = precision_of(covariance[np.ix_(live, live)])
         variance = 1 / precision.diagonal()
         squares[live] += np.square(rows @ precision * variance).sum(axis=0)
         claimed[live] += len(rows) * variance
@@ -189,7 +211,18 @@ def _own_sizes(levels: _Levels, common: np.ndarray, free: np.ndarray) -> np.ndar
     shrink = scatter / (scatter + luck) * free
     change = np.maximum(shrink * excess, -common.diagonal() / 2)
     kept = np.sqrt(1 + np.minimum(change, 0) / common.diagonal().clip(1e-30))
-    return common * np.outer(kept, kept) + np.diag(change.clip(0))
+    added = np.sqrt(change.clip(0))
+    return common * np.outer(kept, kept) + alike * np.outer(added, added)
+
+
+def _blocks_by_layer(vectors: np.ndarray, layer: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    layers = (np.flatnonzero(layer == at) for at in np.unique(layer))
+    return [(rows, own[live]) for own in layers for rows, live in complete_blocks(vectors[:, own])]
+
+
+def _snapshots(vectors: np.ndarray) -> int:
+    """How many have any value."""
+    return int(np.count_nonzero(~np.isnan(vectors).all(axis=1)))
 
 
 def _worth(independent: float) -> float:

@@ -10,16 +10,15 @@ from math import gcd
 import numpy as np
 
 from moorage.field.clock import DAYS_IN_YEAR, Clock
-from moorage.gaussian.algebra import precision_of
 from moorage.gaussian.dynamics import decorrelation
 from moorage.gaussian.errors import (
     FIELD_LIKE,
     MEMORY,
     OFFSET_SHARE,
     ReadingErrors,
-    error_correlation,
     usual_error,
 )
+from moorage.gaussian.liveliness import precision_by_layer
 from moorage.gaussian.loggers.error_sizes import Sample, estimate_errors
 from moorage.gaussian.loggers.health import Fault, Series, find_faults
 from moorage.gaussian.loggers.nonsense import refuse_nonsense, refuse_shifted_columns
@@ -81,14 +80,19 @@ class Loggers:
         self.limits = Limits() if self.knows_year else Limits(far=np.inf)
         self.season = prior.cycle.season(clock)
         self.usual = usual_error(prior, array.probes) * np.isnan(known.stated)
-        self.usual_covariance = error_correlation(array.probes) * np.outer(self.usual, self.usual)
+        # Until the readings show how alike their depths' errors are, no difference between them is suspect.
+        self.usual_covariance = array.error_correlation.varying(deep=0) * np.outer(self.usual, self.usual)
         self.usual_covariance += np.diag((OFFSET_SHARE * self.usual) ** 2)
         # Where validation showed the model to overrate its correlations, loggers must not take the blame.
         calibration = prior.calibration
         surprise = calibration.unseen if calibration.surprise is None else calibration.surprise
         overrated = (surprise[layer] - 1).clip(0)
-        self.misfit = np.diag(overrated / precision_of(array.year_round).diagonal())
+        misfit = np.sqrt(overrated / precision_by_layer(array.year_round, layer).diagonal())
+        self.misfit = np.outer(misfit, misfit) * array.error_correlation.parts(deep=1)[1]
         self.signal = array.year_round + self.misfit
+        # A mooring's depths would vouch for a fault that they share, so each layer is first judged apart.
+        same_layer = layer[:, None] == layer
+        self.witnesses: list[np.ndarray | bool] = [True] if same_layer.all() else [same_layer, True]
 
     @cached_property
     def lagged(self) -> np.ndarray:
@@ -107,9 +111,11 @@ class Loggers:
         )
 
     @cached_property
-    def persistence(self) -> np.ndarray:
+    def persistence(self) -> list[np.ndarray]:
+        """Of each reading's residual, before each of the `witnesses`."""
         errors = self.usual_covariance
-        return residual_memory(self.signal + errors, self.lagged + MEMORY * errors)
+        covariance, lagged = self.signal + errors, self.lagged + MEMORY * errors
+        return [residual_memory(covariance * heard, lagged) for heard in self.witnesses]
 
     def refuse_nonsense(self, names: list[str]) -> None:
         array, transform, layer = self.array, self.array.prior.transform, self.array.probes.layer
@@ -130,9 +136,20 @@ class Loggers:
         resting = (margin < AT_BOUND * self.slope) | (self.array.history.std(axis=0) < LEAST_SURPRISE)
         return stuck_readings(transform.forward(self.values, layer) / array.scale, change, resting, causal)
 
-    def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> Residuals:
-        covariance = self.array.covariance + self.misfit + errors
-        return leave_one_out(covariance, self.season[rows], series.anomalies, series.noise, self.limits)
+    def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> list[Residuals]:
+        """Before each of the `witnesses` in turn. A reading that was doubted is not heard again."""
+        covariance, anomalies, found = self.array.covariance + self.misfit + errors, series.anomalies, []
+        for heard in self.witnesses:
+            found.append(
+                leave_one_out(covariance * heard, self.season[rows], anomalies, series.noise, self.limits)
+            )
+            anomalies = np.where(found[-1].doubtful, np.nan, anomalies)
+        return found
+
+    def _undoubted(self, series: Series, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The anomalies of these rows, without any that are doubtful under these errors."""
+        found = self.residuals(series[rows], errors, rows) if self.screen else []
+        return np.where(np.any([part.doubtful for part in found], axis=0), np.nan, series.anomalies[rows])
 
     def learn(self, series: Series) -> tuple[list[Fault], ReadingErrors]:
         """From an even sample of the record's snapshots."""
@@ -143,7 +160,7 @@ class Loggers:
         assumed = self.usual_covariance
         if self.screen and len(rows):
             # Where gross faults are rife, a lesser surprise is more likely a fault than not.
-            surprise = np.abs(self.residuals(series[rows], assumed, rows).surprise)
+            surprise = np.abs(self.residuals(series[rows], assumed, rows)[0].surprise)
             rife = (surprise > GROSS).sum() > RIFE * np.isfinite(surprise).sum() + 2
             self.limits = replace(self.limits, doubtful=DOUBTFUL_IF_RIFE if rife else Limits().doubtful)
         errors = self._errors(series, rows, assumed)
@@ -174,7 +191,11 @@ class Loggers:
                 sound = self.usual_covariance * size
         lasting = np.diag(OFFSET_SHARE**2 * sound.diagonal())
         covariance, lagged = self.signal + sound + lasting, self.lagged + errors.memory * sound + lasting
-        return find_faults(series, covariance, lagged, self.array.history, self.array.probes.layer)
+        faults: list[Fault] = []
+        history, layer = self.array.history, self.array.probes.layer
+        for heard in self.witnesses:
+            faults += find_faults(series.mended(faults), covariance * heard, lagged, history, layer)
+        return faults
 
     def _with_seasons(
         self, series: Series, rows: np.ndarray, assumed: np.ndarray, errors: ReadingErrors
@@ -186,11 +207,9 @@ class Loggers:
             self.clock.years[: len(series.steps)],
             np.median(np.diff(series.steps[rows], prepend=-1)),
         )
-        anomalies = series.anomalies[rows]
-        if self.screen:
-            anomalies = np.where(self.residuals(series[rows], assumed, rows).doubtful, np.nan, anomalies)
+        anomalies = self._undoubted(series, assumed, rows)
         noisy = self.signal + np.diag(series.noise[rows].mean(axis=0))
-        repeats = decorrelation(np.median(self.persistence) ** stride)
+        repeats = decorrelation(np.median(self.persistence[0]) ** stride)
         seasonal, uncertain = seasonal_offsets(anomalies, years[rows], noisy, errors.covariance, repeats)
         if np.square(seasonal).sum() / 2 < LEAST_SEASONAL * errors.covariance.trace():
             return errors
@@ -227,9 +246,7 @@ class Loggers:
             return ReadingErrors(self.usual_covariance, MEMORY, np.zeros(len(self.array)))
         follows = rows[np.diff(series.steps, prepend=-2)[rows] == 1]
         looked, anomalies = np.union1d(rows, follows - 1), series.anomalies.copy()
-        if self.screen:
-            residuals = self.residuals(series[looked], assumed, looked)
-            anomalies[looked] = np.where(residuals.doubtful, np.nan, anomalies[looked])
+        anomalies[looked] = self._undoubted(series, assumed, looked)
         present = ~np.isnan(anomalies[rows])
         sample = Sample(
             anomalies=anomalies[rows],

@@ -9,10 +9,8 @@ from moorage.gaussian.liveliness import spread_by
 from moorage.gaussian.observations import Array, Observations, alike
 
 
-def withhold_each(
-    array: Array, observations: Observations, owner: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The map's anomaly at every reading with its `owner` withheld, and the variance of their difference.
+def withhold_each(array: Array, observations: Observations) -> tuple[np.ndarray, np.ndarray]:
+    """The map's anomaly at every reading with its mooring withheld, and the variance of their difference.
 
     That variance lacks the reading's own error, but allows for the part of it that the others share.
 
@@ -21,7 +19,7 @@ def withhold_each(
     prior, anomalies = array.prior, observations.anomalies
     (errors,) = observations.errors.values()
     season = prior.cycle.season(observations.clock)
-    same = owner[:, None] == owner
+    same = array.mooring[:, None] == array.mooring
     # What perfect readings of the others would leave is calibrated, as it is between the sensors.
     perfect = np.array([_left(signal, signal, same)[1] for signal in array.covariance])[season]
     unseen = prior.calibration.unseen[array.probes.layer]

@@ -8,11 +8,18 @@ import numpy as np
 
 from moorage.field.clock import Clock
 from moorage.gaussian.covariance import unresolved_between
-from moorage.gaussian.errors import OFFSET_SHARE, SHARED_SHARE, ReadingErrors, shared_correlation, usual_error
+from moorage.gaussian.errors import (
+    ALL,
+    DEEP_SHARE,
+    OFFSET_SHARE,
+    SHARED_SHARE,
+    ReadingErrors,
+    Some,
+    usual_error,
+)
 from moorage.gaussian.observations import Array, Observations
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.posterior import condition
-from moorage.gaussian.prior import Prior
 
 
 class Hedge(NamedTuple):
@@ -35,32 +42,29 @@ class PlannedReadings:
     `instrument_std` is each cell's independent error, in the field's units. None stands for real moorings.
     """
 
-    def __init__(
-        self, prior: Prior, operator: Operator, instrument_std: np.ndarray | None, hedge: Hedge = NO_HEDGE
-    ) -> None:
-        self.prior, self.probes = prior, prior.probes(operator)
+    def __init__(self, array: Array, instrument_std: np.ndarray | None, hedge: Hedge = NO_HEDGE) -> None:
+        prior, operator = array.prior, array.operator
+        self.prior, self.probes, self._correlation = prior, array.probes, array.error_correlation
         real = operator.weights.any(axis=1)
+        self._usual, self._noise = np.zeros((2, len(array)))  # a mooring's error, and independent variance
         if instrument_std is None:
-            usual = hedge.error_share * usual_error(prior, self.probes) * real
-            self._shared = np.sqrt(SHARED_SHARE) * usual
-            self._own = (1 - SHARED_SHARE + OFFSET_SHARE**2) * usual**2
+            self._usual = hedge.error_share * usual_error(prior, self.probes) * real
         else:
             slope = prior.transform.slope(operator(prior.modes.offset), self.probes.layer)
-            self._shared = np.zeros(len(operator))
-            self._own = (operator(instrument_std) / (prior.scale_of(operator) * slope)) ** 2
-        self._own += ~real  # padding sees nothing, and so changes nothing
+            self._noise = (operator(instrument_std) / (array.scale * slope)) ** 2
+        self._noise += ~real  # padding sees nothing, and so changes nothing
         self._through = self.probes.loadings @ prior.year_round
         self._resolved = np.einsum("pk,pk->p", self._through, self.probes.loadings).clip(0)
         if hedge.guess_doubt and (guessed := prior.modes.cell_guessed) is not None:
             usual_share = min(np.median(guessed[operator.rows[real, 0]]), MOST_GUESSED)
             excess = ((operator(guessed) - usual_share) / (1 - usual_share)).clip(0, MOST_GUESSED)
             variance = self._resolved + operator(prior.modes.unresolved)
-            self._own += hedge.guess_doubt * excess / (1 - excess) ** 2 * variance
+            self._noise += hedge.guess_doubt * excess / (1 - excess) ** 2 * variance
 
     def __len__(self) -> int:
         return len(self.probes)
 
-    def between(self, first: np.ndarray, second: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def between(self, first: np.ndarray, second: Some = ALL) -> np.ndarray:
         """(first, second), which are positions among the readings."""
         prior, one, other = self.prior, self.probes[first], self.probes[second]
         covariance = self._through[first] @ other.loadings.T
@@ -69,16 +73,16 @@ class PlannedReadings:
                 covariance, one, other, (self._resolved[first], self._resolved[second])
             )
         covariance += unresolved_between(one.operator, other.operator, prior.sensed_variance)
-        same = first[:, None] == np.arange(len(self))[second]
-        if self._shared.any():
-            correlation = np.where(same, 1, shared_correlation(one, other))
-            covariance += correlation * self._shared[first, None] * self._shared[second]
-        return covariance + same * self._own[first, None]
+        return covariance + self.errors(first, second)
 
-    def errors(self) -> np.ndarray:
+    def errors(self, first: Some = ALL, second: Some = ALL) -> np.ndarray:
         """The covariance of the errors alone."""
-        covariance = shared_correlation(self.probes, self.probes) * np.outer(self._shared, self._shared)
-        np.fill_diagonal(covariance, self._shared**2 + self._own)
+        numbers = np.arange(len(self))
+        covariance = (numbers[first, None] == numbers[second]) * self._noise[first, None]
+        if self._usual.any():
+            shared, own = self._correlation.parts(DEEP_SHARE, first, second)
+            correlation = SHARED_SHARE * shared + (1 - SHARED_SHARE + OFFSET_SHARE**2) * own
+            covariance += correlation * self._usual[first, None] * self._usual[second]
         return covariance
 
     def within(self, size: int) -> np.ndarray:
@@ -87,9 +91,10 @@ class PlannedReadings:
         left, right = (part.reshape(count, size, -1) for part in (self._through, probes.loadings))
         blocks = (1 - self.prior.locality.kernel_share) * left @ right.swapaxes(1, 2)
         alone = Operator(probes.operator.rows, probes.operator.weights**2)(self.prior.sensed_variance)
-        np.einsum("gii->gi", blocks)[:] = (self._resolved + alone + self._shared**2 + self._own).reshape(
-            -1, size
-        )
+        error = np.sqrt(1 + OFFSET_SHARE**2) * self._usual
+        deep = (error[:, None] * self._correlation.patterns).reshape(count, size, -1)
+        blocks += DEEP_SHARE * deep @ deep.swapaxes(1, 2)
+        np.einsum("gii->gi", blocks)[:] = (self._resolved + alone + error**2 + self._noise).reshape(-1, size)
         return blocks
 
 
@@ -98,9 +103,7 @@ def planned_std(array: Array, instrument_std: np.ndarray | None) -> np.ndarray:
     prior, count = array.prior, len(array)
     clock: Clock = prior.modes.clock
     last = len(clock) - 1 - np.unique(prior.cycle.season(clock)[::-1], return_index=True)[1]
-    errors = ReadingErrors(
-        PlannedReadings(prior, array.operator, instrument_std).errors(), 0.0, np.zeros(count)
-    )
+    errors = ReadingErrors(PlannedReadings(array, instrument_std).errors(), 0.0, np.zeros(count))
     squares = np.zeros(len(prior.points))
     for some in np.array_split(last, min(len(last), 1 + len(last) * count * len(squares) // SLOPES_AT_ONCE)):
         readings = Observations.of(np.zeros((len(some), count)), clock[some], errors)

@@ -38,7 +38,8 @@ class RobustModel(GaussianModel):
 
     @cached_property
     def array(self) -> Array:
-        return Array(self.prior, self.siting.operator(self.plan.array, self.prior.modes.layer))
+        mooring = np.nonzero(self.siting.row_table(self.plan.array) >= 0)[0]
+        return Array(self.prior, self.siting.operator(self.plan.array, self.prior.modes.layer), mooring)
 
     def estimate(self, readings: np.ndarray, clock: Clock, reading_std: np.ndarray | None = None) -> Estimate:
         known = KnownErrors.of(readings.shape, reading_std, self.siting.instrument_std_at(self.sensors))
