@@ -290,3 +290,15 @@ def test_heat_content_is_a_sum_over_depth():
 def test_bad_arguments_are_named(design, readings, arguments, cause):
     with pytest.raises(InputError, match=cause):
         design.reconstruct(readings[:3], **arguments)
+
+
+def test_a_warming_that_goes_on_is_not_taken_for_an_offset_at_every_mooring():
+    biases, covered = [], []
+    for seed in range(4):
+        field = living_ocean(600, trend=1.5, seed=seed)
+        design, later = moorage.fit(field[:456], 12), field[456:] + 0.8
+        out = design.reconstruct(moored(design.sample(later), 0.35, seed))
+        biases.append(float((out["sst"] - later).mean()))
+        covered.append(coverage(out, later))
+    assert abs(np.mean(biases)) < 0.3
+    assert np.mean(covered) > 0.9

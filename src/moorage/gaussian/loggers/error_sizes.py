@@ -36,6 +36,8 @@ EVENT_SPREAD = 1.2  # more of it for one snapshot, which may be of an event; les
 # The model is not exact, so a long record is worth no more than this many independent snapshots.
 MOST_EVIDENCE = 24.0
 SLOW_SHARE = 0.15  # of the anomalies' variance, that even a long mean of them keeps
+LATER_RISE = 0.1  # in units of scale²: the variance of a whole layer's level in later years
+LATER_TREND = 20.0  # that of their further trend, over the square of the part that the mean keeps
 MODEL_MISFIT = 0.3  # how far one reading's residual variance may be from the model's, as a share of it
 SIZE_SCATTER = 0.8  # how far its error variance may be from the array's, likewise
 NEGLIGIBLE, SURVEYED_CELLS = 1e-5, 256  # a share of the variance, and where it is looked for
@@ -117,8 +119,10 @@ def estimate_errors(
     own = array.probes.operator
     unresolved = unresolved_between(own, own, array.prior.modes.unresolved) + known
 
-    levels = _Levels(sample.anomalies, signal, shape, repeats, SLOW_SHARE)
-    overlap = _Levels(sample.against_record, unresolved, shape, decorrelation(MEMORY**sample.stride), 0.0)
+    levels = _Levels(sample.anomalies, signal, shape, repeats, SLOW_SHARE * signal + _later_change(array))
+    overlap = _Levels(
+        sample.against_record, unresolved, shape, decorrelation(MEMORY**sample.stride), 0 * signal
+    )
     sources = [levels, overlap] if overlap.count else [levels]
     moves = Evidence(sample.changes, 2 * signal - lagged - lagged.T, _worth(_snapshots(sample.changes)))
     by_change = moves.log_likelihood(shape, np.outer(2 * (1 - MEMORIES), SIZES**2).ravel(), layer)
@@ -134,8 +138,8 @@ def estimate_errors(
     if correlation.layered and size:
         shapes = np.stack([correlation.varying(share) for share in DEEP_SHARES]) * np.outer(sizes, sizes)
         deep = DEEP_SHARES[(best.evidence().joint_log_likelihood(shapes) + np.log(DEEP_CHANCES)).argmax()]
-    alike = correlation.parts(deep)[1].astype(float)
-    varying = _own_sizes(best, correlation.varying(deep) * np.outer(sizes, sizes), alike, layer, usual > 0)
+    alike = correlation.varying(deep)
+    varying = _own_sizes(best, alike * np.outer(sizes, sizes), correlation.parts(deep)[1], layer, usual > 0)
     offset_sizes = np.maximum(OFFSET_SHARE * size * usual, cycle_size / 2 * (usual > 0))
     offset, uncertain = infer_offsets(
         [source.long_mean(varying) for source in sources], offset_sizes[:, None] * cholesky(alike)
@@ -151,7 +155,7 @@ class _Levels:
     """Vectors about their own long mean, which is the offsets plus what the signal keeps in such a mean."""
 
     def __init__(
-        self, vectors: np.ndarray, signal: np.ndarray, error: np.ndarray, repeats: float, slow: float
+        self, vectors: np.ndarray, signal: np.ndarray, error: np.ndarray, repeats: float, slow: np.ndarray
     ) -> None:
         self.vectors, self.signal, self.repeats, self.slow = vectors, signal, repeats, slow
         self.count = _snapshots(vectors)
@@ -172,6 +176,14 @@ class _Levels:
         return Evidence(self.centred, self.signal, _worth(max(self.count / self.repeats, min(self.count, 1))))
 
 
+def _later_change(array: Array) -> np.ndarray:
+    """The covariance of a warming, or the like, that would otherwise pass for an offset at every mooring."""
+    layer, trend = array.probes.layer, array.probes.loadings @ array.prior.coefficients[1]
+    change = LATER_RISE * (layer[:, None] == layer) + LATER_TREND * np.outer(trend, trend)
+    # One or two moorings are more likely to stand in odd places, as by a coast.
+    return change * (1 - 1 / len(np.unique(array.mooring))) ** 2
+
+
 def _determines_record(array: Array) -> bool:
     """Whether a long record has no more patterns than there are readings, as an idealised one may.
 
@@ -186,11 +198,11 @@ def _determines_record(array: Array) -> bool:
 
 
 def _own_sizes(
-    levels: _Levels, common: np.ndarray, alike: np.ndarray, layer: np.ndarray, free: np.ndarray
+    levels: _Levels, common: np.ndarray, own: np.ndarray, layer: np.ndarray, free: np.ndarray
 ) -> np.ndarray:
     """The error covariance, with each reading's variance moved toward what its own residuals show.
 
-    `alike` is the correlation of what is added to it.
+    `own` is the correlation of what is added to it.
     """
     squares, claimed, counts = np.zeros((3, len(common)))
     covariance = levels.signal + common
@@ -212,7 +224,7 @@ def _own_sizes(
     change = np.maximum(shrink * excess, -common.diagonal() / 2)
     kept = np.sqrt(1 + np.minimum(change, 0) / common.diagonal().clip(1e-30))
     added = np.sqrt(change.clip(0))
-    return common * np.outer(kept, kept) + alike * np.outer(added, added)
+    return common * np.outer(kept, kept) + own * np.outer(added, added)
 
 
 def _blocks_by_layer(vectors: np.ndarray, layer: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

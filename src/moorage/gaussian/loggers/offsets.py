@@ -22,11 +22,16 @@ class LongMean(NamedTuple):
 
 
 def long_mean(
-    vectors: np.ndarray, term: np.ndarray, signal: np.ndarray, error: np.ndarray, repeats: float, slow: float
+    vectors: np.ndarray,
+    term: np.ndarray,
+    signal: np.ndarray,
+    error: np.ndarray,
+    repeats: float,
+    slow: np.ndarray,
 ) -> LongMean:
     """The coefficient on `term` of vectors (snapshots, readings), by generalised least squares for the gaps.
 
-    `repeats` snapshots are worth one independent one, and the mean keeps a `slow` share of the `signal`.
+    `repeats` snapshots are worth one independent one, and `slow` is what any mean keeps of the `signal`.
     """
     information, weighed, count = np.zeros_like(signal), np.zeros(len(signal)), 0
     for group in alike(np.zeros(len(vectors)), vectors, np.zeros(vectors.shape)):
@@ -39,7 +44,7 @@ def long_mean(
     among, mean, precision = np.ix_(seen, seen), np.zeros(len(signal)), np.zeros_like(signal)
     covariance = precision_of(information[among])
     mean[seen] = covariance @ weighed[seen]
-    precision[among] = precision_of(min(repeats, count) * covariance + slow * signal[among])
+    precision[among] = precision_of(min(repeats, count) * covariance + slow[among])
     return LongMean(mean, precision)
 
 
@@ -81,10 +86,10 @@ def seasonal_offsets(
     usual = SEASONAL_SHARE * root * (np.min(counts, axis=0) >= SEASONAL_YEARS)[:, None]
     if not usual.any():
         return np.zeros((2, len(usual))), np.zeros_like(error)
-    centred = anomalies - long_mean(anomalies, np.ones(len(years)), signal, error, repeats, 0.0).mean
+    centred = anomalies - long_mean(anomalies, np.ones(len(years)), signal, error, repeats, 0 * signal).mean
     found = [
         infer_offsets(
-            [long_mean(centred, term, signal, error, repeats, SEASONAL_SLOW)], usual, SEASONAL_SPREAD
+            [long_mean(centred, term, signal, error, repeats, SEASONAL_SLOW * signal)], usual, SEASONAL_SPREAD
         )
         for term in yearly_terms(years).T
     ]
