@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.ndimage import gaussian_filter
 
 
 def smooth_field(months=240, shape=(14, 24), patterns=30, noise=0.02, seed=0, step=2.0, west=160.0):
@@ -57,6 +58,17 @@ def living_ocean(count=480, step="MS", trend=0.0, memory=0.7, seasonal=0.0, dail
     )
     area = xr.DataArray(np.outer(1 + 9 * north, np.ones(16)), dims=("lat", "lon"))
     return white.copy(data=values + noise).assign_coords(cell_area=area).assign_attrs(units="degC")
+
+
+def eddies(days=90, seed=0):
+    noise = np.random.default_rng(seed).standard_normal((days, 36, 36))
+    values = gaussian_filter(noise, (3, 2.5, 2.5), mode="wrap")
+    coords = {
+        "time": xr.date_range("2020-01-01", periods=days),
+        "lat": np.arange(36) / 4,
+        "lon": np.arange(36) / 4,
+    }
+    return xr.DataArray(values / values.std(), coords, name="u", attrs={"units": "m s-1"})
 
 
 def coverage(out, truth):

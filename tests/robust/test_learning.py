@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import xarray as xr
-from scipy.ndimage import gaussian_filter
 from simulated_events import awkward_variable
-from simulated_fields import coverage, error, living_ocean, rebuild, smooth_field
+from simulated_fields import coverage, eddies, error, living_ocean, rebuild, smooth_field
 
 import moorage
 from moorage.errors import InputError
@@ -63,17 +62,6 @@ def test_validation_is_on_snapshots_that_its_folds_never_saw():
     field = field.copy(data=np.random.default_rng(0).standard_normal(field.shape)).drop_vars(["lat", "lon"])
     design = moorage.fit(field[:30], 15, instrument_noise=0, options={"clean": False})
     assert design.sensors["expected_error"].iloc[-1] > error(rebuild(design, field[30:]), field[30:]) > 0.9
-
-
-def eddies(days=90, seed=0):
-    noise = np.random.default_rng(seed).standard_normal((days, 36, 36))
-    values = gaussian_filter(noise, (3, 2.5, 2.5), mode="wrap")
-    coords = {
-        "time": xr.date_range("2020-01-01", periods=days),
-        "lat": np.arange(36) / 4,
-        "lon": np.arange(36) / 4,
-    }
-    return xr.DataArray(values / values.std(), coords, name="u", attrs={"units": "m s-1"})
 
 
 def test_a_short_record_of_eddies_is_blended_with_distance():

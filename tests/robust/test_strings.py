@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
-from simulated_fields import coverage, error, living_ocean, moored
+from simulated_fields import coverage, eddies, error, living_ocean, moored
 
 import moorage
 from moorage.gaussian.planning.planned import PlannedReadings
@@ -133,3 +133,23 @@ def test_tao_is_rebuilt_as_well_from_a_mixed_layer_as_from_its_surface(real_data
     scores = moorage.evaluate(design, mixed_layer(test), strings)
     assert scores["rmse"].max() < 1.05 * alone["rmse"].item()
     assert scores["coverage"].min() > 0.92
+
+
+@pytest.fixture(scope="module")
+def eddying():
+    """Maps of a short record of eddies that fill the mixed layer, with the mean of one column."""
+    field = mixed_layer(eddies())
+    design = moorage.fit(field[:-10], 6)
+    assert design.model.prior.locality.kernel_share
+    column = xr.zeros_like(field[0].drop_vars("time"))
+    column[:, 3, 4] = 1 / LEVELS
+    return design.reconstruct(design.sample(field[-10:]), indices={"column": column}, members=400)
+
+
+def test_the_error_of_a_mixed_layers_mean_does_not_average_out_over_its_levels(eddying):
+    np.testing.assert_allclose(eddying["column_std"], eddying["u_std"][:, 0, 3, 4], rtol=0.1)
+
+
+def test_members_agree_with_the_error_of_a_sum_over_depth(eddying):
+    spread = eddying["u_members"][..., 3, 4].mean("depth").std("member")
+    assert float((spread / eddying["column_std"]).mean()) == pytest.approx(1, abs=0.07)

@@ -19,12 +19,19 @@ class Probes:
     loadings: np.ndarray  # (probes, modes)
     points: np.ndarray  # (probes, 3) on the unit sphere
     layer: np.ndarray
+    vertical: np.ndarray  # (probes, layers), whose rows' products say how alike two would be at one place
 
     def __len__(self) -> int:
         return len(self.loadings)
 
     def __getitem__(self, index: Any) -> Probes:
-        return Probes(self.operator[index], self.loadings[index], self.points[index], self.layer[index])
+        return Probes(*(part[index] for part in vars(self).values()))
+
+    def through_layers(self, other: Probes, deep: float) -> np.ndarray | float:
+        """(own, other) the correlation at one place, of something whose share `deep` spans the layers."""
+        if self.vertical.shape[1] == 1:
+            return 1.0
+        return deep * self.vertical @ other.vertical.T + (1 - deep) * (self.layer[:, None] == other.layer)
 
     def variance(self, covariance: np.ndarray) -> np.ndarray:
         """Of the part that the modes resolve, for their `covariance` or a stack of them."""
@@ -43,6 +50,7 @@ class Locality:
     taper_km: float = 1.0
     kernel_share: float = 0.0
     kernel_km: float = 1.0
+    kernel_deep: float = 0.0  # the share of it that spans the layers
 
     def __bool__(self) -> bool:
         return bool(self.taper_share or self.kernel_share)
@@ -62,7 +70,9 @@ class Locality:
             + (1 - self.kernel_share) * self.taper_share * np.exp(-half_square_km / self.taper_km**2)
         )
         if self.kernel_share:
-            kernel = np.exp(-half_square_km / self.kernel_km**2) * (first.layer[:, None] == second.layer)
+            kernel = np.exp(-half_square_km / self.kernel_km**2) * first.through_layers(
+                second, self.kernel_deep
+            )
             left, right = np.sqrt(variances[0])[..., :, None], np.sqrt(variances[1])[..., None, :]
             blended += self.kernel_share * kernel * left * right
         return blended

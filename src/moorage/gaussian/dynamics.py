@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from moorage.gaussian.algebra import eofs_of
+from moorage.gaussian.algebra import eofs_of, square_root
 from moorage.gaussian.settings import Settings
 
 MOST_PERSISTENCE = 0.998  # from step to step; at 1 the model would never forget
@@ -68,8 +68,7 @@ def learn_dynamics(
         anomalies[:, :own] @ to_amplitudes, steps, settings.coupled_eofs
     )
 
-    shift_stds = np.sqrt(covariance.diagonal()[own:].clip(0))
-    moving = np.eye(len(covariance))[:, own:][:, shift_stds > 0] * shift_stds[shift_stds > 0]
+    moving = np.pad(square_root(covariance[own:, own:]), [(own, 0), (0, 0)])
     first = moving.shape[1]
     # A shift that the record never showed is at least as slow as the record is long.
     transition = np.diag(np.r_[np.full(first, np.exp(-1 / len(steps))), persistence])

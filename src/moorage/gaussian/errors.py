@@ -55,15 +55,12 @@ class ErrorCorrelation:
     is `deep`: as alike between layers as the field's own changes are. The rest is each layer's alone.
     """
 
-    def __init__(self, prior: Prior, probes: Probes, mooring: np.ndarray) -> None:
-        self.probes, self.mooring, self.layered = probes, mooring, len(prior.layer_patterns) > 1
-        rows, weights = probes.operator.rows, probes.operator.weights
-        patterns = np.einsum("rj,rjk->rk", weights, prior.layer_patterns[prior.modes.layer[rows]])
-        self.patterns = patterns / np.linalg.norm(patterns, axis=1, keepdims=True).clip(1e-30)
+    def __init__(self, probes: Probes, mooring: np.ndarray) -> None:
+        self.probes, self.mooring, self.layered = probes, mooring, probes.vertical.shape[1] > 1
 
     def parts(self, deep: float, first: Some = ALL, second: Some = ALL) -> tuple[np.ndarray, np.ndarray]:
         """(first, second) of the part that neighbours share, and of the part that is a mooring's own."""
-        points, layer, numbers = self.probes.points, self.probes.layer, np.arange(len(self.mooring))
+        points, numbers = self.probes.points, np.arange(len(self.mooring))
         chord = EARTH_RADIUS_KM * np.sqrt(2 * (1 - points[first] @ points[second].T).clip(0))
         near = np.nan_to_num(sum(np.exp(-chord / km) for km in SHARED_KM) / len(SHARED_KM))
         same_mooring = self.mooring[first, None] == self.mooring[second]
@@ -71,11 +68,9 @@ class ErrorCorrelation:
         same_reading = numbers[first, None] == numbers[second]
         if not self.layered:
             return near, same_reading
-        through = deep * self.patterns[first] @ self.patterns[second].T
-        return (
-            near * (through + (1 - deep) * (layer[first, None] == layer[second])),
-            same_mooring * through + (1 - deep) * same_reading,
-        )
+        one, other = self.probes[first], self.probes[second]
+        own = deep * same_mooring * one.through_layers(other, deep=1) + (1 - deep) * same_reading
+        return near * one.through_layers(other, deep), own
 
     def varying(self, deep: float) -> np.ndarray:
         shared, own = self.parts(deep)

@@ -13,6 +13,7 @@ from moorage.cleaning.modes import Modes
 from moorage.gaussian.algebra import cholesky, eofs_of
 from moorage.gaussian.covariance import Locality
 from moorage.gaussian.dynamics import MOST_PERSISTENCE, PAIRS_AT_ONCE, Dynamics, decorrelation, learn_dynamics
+from moorage.gaussian.layers import layer_patterns
 from moorage.gaussian.lead import lasting_persistence
 from moorage.gaussian.settings import Settings
 
@@ -54,6 +55,7 @@ class Record:
     metric: np.ndarray  # an anomaly a in the modes has the mean square a @ metric @ a over the field
     unobserved: float  # the variance of the strongest EOF that the sensors are too few to observe
     settings: Settings
+    shift_correlation: np.ndarray  # (shifts, shifts)
     _moments: dict[float, Moments] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -62,11 +64,16 @@ class Record:
         loadings = modes.loadings[some].astype(float)
         metric, cycle, clock = loadings.T @ loadings / len(some), Cycle.of(modes.clock), modes.clock
         whole = (np.hstack([cycle.terms(clock), modes.scores]), cycle.season(clock), clock.steps)
-        record = cls(cycle, *whole, np.arange(len(clock)), modes.shifts, metric, 0.0, settings)
+        record = cls(
+            cycle, *whole, np.arange(len(clock)), modes.shifts, metric, 0.0, settings, np.eye(modes.shifts)
+        )
         root, scatter = cholesky(metric), record._usual[0]
         variances = np.append(np.linalg.eigvalsh(root.T @ scatter @ root)[::-1] / len(clock), 0)
         first = min(max(sensors, FEWEST_OBSERVED), len(variances) - 1)
         record.unobserved = float(variances[first].clip(0))
+        if modes.shifts > 1:
+            patterns, deep = layer_patterns(modes, record._usual[1]), settings.deep_share
+            record.shift_correlation = deep * patterns @ patterns.T + (1 - deep) * np.eye(modes.shifts)
         return record
 
     def __len__(self) -> int:
@@ -122,9 +129,11 @@ class Record:
         scatter = moments.scatter.reshape(len(mix), -1)
         sizes = mix @ (scatter @ self.metric.ravel()) + 1e-30
         mixed = (mix[seasons] @ scatter).reshape(-1, *self.metric.shape)
-        shifts = np.arange(len(self.metric) - self.shifts, len(self.metric))
+        own = len(self.metric) - self.shifts
         shift_variance = self.settings.shift_variance * self.unobserved * self.shifts + tuning.shift
-        mixed[:, shifts, shifts] += shift_variance * (sizes / sizes.mean())[seasons, None]
+        mixed[:, own:, own:] += np.multiply.outer(
+            shift_variance * (sizes / sizes.mean())[seasons], self.shift_correlation
+        )
         return mixed
 
     def anomalies(self, coefficients: np.ndarray) -> np.ndarray:

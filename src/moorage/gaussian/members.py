@@ -85,7 +85,9 @@ class _FreeField:
         modes, layers = len(prior.year_round), len(prior.calibration.variance)
         self.amplitudes = self._lasting(modes)
         self.tapered = self._lasting(TAPER_WAVES * bool(self.locality.taper_share), modes)
-        self.eddies = self._lasting(layers, KERNEL_WAVES * bool(self.locality.kernel_share))
+        # Each layer's own, and then as many that span the layers.
+        kinds = layers * (2 if layers > 1 else 1)
+        self.eddies = self._lasting(kinds, KERNEL_WAVES * bool(self.locality.kernel_share))
         self.taper_waves = self._waves(TAPER_WAVES, self.locality.taper_km)
         self.kernel_waves = self._waves(KERNEL_WAVES, self.locality.kernel_km)
 
@@ -119,10 +121,12 @@ class _FreeField:
                 total = total + np.sqrt(share) * wave * (amplitudes @ loadings.T)
         if locality.kernel_share:
             waves = self.kernel_waves(probes.points) * np.linalg.norm(loadings, axis=1)
-            for layer, amplitudes in enumerate(self.eddies[snapshots].swapaxes(0, 1)):
-                total = total + np.sqrt(locality.kernel_share) * (probes.layer == layer) * (
-                    amplitudes @ waves
-                )
+            reach = np.eye(probes.vertical.shape[1])[probes.layer]
+            if reach.shape[1] > 1:
+                deep = locality.kernel_deep
+                reach = np.hstack([np.sqrt(1 - deep) * reach, np.sqrt(deep) * probes.vertical])
+            for weights, amplitudes in zip(reach.T, self.eddies[snapshots].swapaxes(0, 1), strict=True):
+                total = total + amplitudes @ (np.sqrt(locality.kernel_share) * weights * waves)
         return total
 
     def _waves(self, count: int, length_km: float) -> Callable[[np.ndarray], np.ndarray]:

@@ -31,7 +31,7 @@ class Array:
 
     @cached_property
     def error_correlation(self) -> ErrorCorrelation:
-        return ErrorCorrelation(self.prior, self.probes, self.mooring)
+        return ErrorCorrelation(self.probes, self.mooring)
 
     @cached_property
     def scale(self) -> np.ndarray:

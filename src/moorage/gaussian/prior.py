@@ -11,15 +11,14 @@ from moorage.blocks.passes import stack_rows
 from moorage.cleaning.cycle import Cycle
 from moorage.cleaning.modes import Modes
 from moorage.field.clock import DAYS_IN_YEAR, Clock
-from moorage.gaussian.algebra import cholesky, square_root
 from moorage.gaussian.covariance import Locality, Probes, unresolved_between
 from moorage.gaussian.dynamics import Dynamics
+from moorage.gaussian.layers import layer_patterns
 from moorage.gaussian.lead import Fading
 from moorage.gaussian.operator import Operator
 from moorage.gaussian.transform import Transform
 
 STRETCH_STEP = 1.05  # so that most snapshots share a unit, and with it their error maps
-COLUMNS = 256  # places that show how alike the layers are
 
 
 @dataclass(frozen=True)
@@ -74,18 +73,8 @@ class Prior:
 
     @cached_property
     def layer_patterns(self) -> np.ndarray:
-        """(layers, layers), whose rows' products are the correlations of the layers' changes at one place."""
-        layer, lagged, count = self.modes.layer, self.dynamics.lag_covariance, len(self.calibration.variance)
-        if count == 1:
-            return np.ones((1, 1))
-        place = np.cumsum(np.diff(layer, prepend=layer[0]) <= 0) - 1  # a site's cells come in layer order
-        column, beyond = np.divmod(place, place[-1] // COLUMNS + 1)
-        rows, changes = np.flatnonzero(beyond == 0), square_root(2 * self.year_round - lagged - lagged.T)
-        columns = np.zeros((count, column[-1] + 1, changes.shape[1]))
-        columns[layer[rows], column[rows]] = self.modes.loadings[rows] @ changes
-        covariance = np.tensordot(columns, columns, ((1, 2), (1, 2)))
-        root = cholesky(covariance)
-        return root / np.linalg.norm(root, axis=1, keepdims=True)
+        lagged = self.dynamics.lag_covariance
+        return layer_patterns(self.modes, 2 * self.year_round - lagged - lagged.T)
 
     def scale_of(self, operator: Operator) -> np.ndarray:
         """The unit of each reading's anomaly."""
@@ -103,7 +92,9 @@ class Prior:
         points = operator(self.points)
         points /= np.linalg.norm(points, axis=1, keepdims=True).clip(1e-30)
         scaled = Operator(rows, weights)
-        return Probes(scaled, scaled(self.modes.loadings), points, self.layer_of(operator))
+        vertical = np.einsum("rj,rjk->rk", operator.weights, self.layer_patterns[self.modes.layer[rows]])
+        vertical /= np.linalg.norm(vertical, axis=1, keepdims=True).clip(1e-30)
+        return Probes(scaled, scaled(self.modes.loadings), points, self.layer_of(operator), vertical)
 
     def cells(self, rows: np.ndarray) -> Probes:
         return self.probes(Operator.at_cells(rows))

@@ -9,6 +9,7 @@ class Settings:
     change_share: float = 0.4  # of the covariance, that has the patterns of the step-to-step changes
     variance_states: float = 5.0  # the independent states that half outweigh the changes' variances
     shift_variance: float = 8.0  # of a whole layer's shift, as a multiple of the first unobserved EOF's
+    deep_share: float = 0.7  # of that shift and of the kernel, that spans the layers as the changes do
     trend_kept: float = 0.3  # most of a fitted trend is slow variability, which will not last
     season_sharpness: float = 2.0  # of the von Mises window over neighbouring seasons
 

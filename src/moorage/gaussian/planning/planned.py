@@ -87,14 +87,18 @@ class PlannedReadings:
 
     def within(self, size: int) -> np.ndarray:
         """(groups, size, size) among each run of `size` readings, which are the layers of one site."""
-        probes, count = self.probes, len(self) // size
-        left, right = (part.reshape(count, size, -1) for part in (self._through, probes.loadings))
-        blocks = (1 - self.prior.locality.kernel_share) * left @ right.swapaxes(1, 2)
+        probes, locality, count = self.probes, self.prior.locality, len(self) // size
+
+        def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+            return left.reshape(count, size, -1) @ right.reshape(count, size, -1).swapaxes(1, 2)
+
+        blocks = (1 - locality.kernel_share) * products(self._through, probes.loadings)
+        errors = (1 + OFFSET_SHARE**2) * self._usual**2
+        for variance in (DEEP_SHARE * errors, locality.kernel_deep * locality.kernel_share * self._resolved):
+            deep = np.sqrt(variance)[:, None] * probes.vertical
+            blocks += products(deep, deep)
         alone = Operator(probes.operator.rows, probes.operator.weights**2)(self.prior.sensed_variance)
-        error = np.sqrt(1 + OFFSET_SHARE**2) * self._usual
-        deep = (error[:, None] * self._correlation.patterns).reshape(count, size, -1)
-        blocks += DEEP_SHARE * deep @ deep.swapaxes(1, 2)
-        np.einsum("gii->gi", blocks)[:] = (self._resolved + alone + error**2 + self._noise).reshape(-1, size)
+        np.einsum("gii->gi", blocks)[:] = (self._resolved + alone + errors + self._noise).reshape(-1, size)
         return blocks
 
 

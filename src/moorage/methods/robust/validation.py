@@ -144,7 +144,13 @@ class Validation:
         least_kernel = settings.few_states_kernel * self.record.has_few_states
         least_gain = -np.inf if least_kernel else settings.least_local_gain
         # A taper and a kernel are each tried alone first, so that most long records stop here.
-        middle = Locality(0.0, taper_km[len(taper_km) // 2], least_kernel, kernel_km[len(kernel_km) // 2])
+        middle = Locality(
+            0.0,
+            taper_km[len(taper_km) // 2],
+            least_kernel,
+            kernel_km[len(kernel_km) // 2],
+            settings.deep_share,
+        )
         with_kernel = replace(middle, kernel_share=max(FIRST_KERNEL, least_kernel))
         self._choose(locality=(replace(middle, taper_share=FIRST_TAPER), with_kernel))
         if self._score(self.tuning) > self._score(plain) - least_gain / 4:

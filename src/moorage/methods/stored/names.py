@@ -74,6 +74,7 @@ LOCALITY: Names = {
     "taper_km": ("taper_km", "", "length scale of the taper"),
     "kernel_share": ("kernel_share", "", "share of the variance that is local"),
     "kernel_km": ("kernel_km", "", "length scale of the local variance"),
+    "kernel_deep": ("kernel_deep_share", "", "share of the local variance that spans the layers"),
 }
 DYNAMICS: Names = {
     "patterns": ("eof_patterns", "mode eof", "each EOF as a combination of the modes"),
