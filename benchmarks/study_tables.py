@@ -1,6 +1,6 @@
-"""Turn the results of the studies tao, scoreboard and cobe into the manual's tables.
+"""Turn the results of the studies tao, scoreboard, unseen and cobe into the manual's tables.
 
-    snakemake --cores 2 --configfile config/tao.yaml    # and likewise scoreboard.yaml and cobe.yaml
+    snakemake --cores 2 --configfile config/tao.yaml    # and likewise for the others
     python benchmarks/study_tables.py [RESULTS]
 
 A study that has not been run keeps its table.
@@ -81,8 +81,7 @@ def cobe(study, summary, parts):
 
 
 def main(results=ROOT / "results"):
-    for rows_of in (tao, scoreboard, cobe):
-        name = rows_of.__name__
+    for name, rows_of in {"tao": tao, "scoreboard": scoreboard, "unseen": scoreboard, "cobe": cobe}.items():
         if not Path(results, name, "summary.csv").exists():
             print(f"{name} has not been run")
             continue
