@@ -153,3 +153,15 @@ def test_the_error_of_a_mixed_layers_mean_does_not_average_out_over_its_levels(e
 def test_members_agree_with_the_error_of_a_sum_over_depth(eddying):
     spread = eddying["u_members"][..., 3, 4].mean("depth").std("member")
     assert float((spread / eddying["column_std"]).mean()) == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize("value", [4.0, np.nan], ids=["constant", "empty"])
+def test_a_level_that_never_varies_changes_nothing_at_the_others(value):
+    field = mixed_layer(TOP[:240]).copy()
+    field[:, 1] = value
+    errors = []
+    for levels in (field, field[:, ::2]):
+        design = moorage.fit(levels[:200], 4)
+        out = design.reconstruct(moored(design.sample(levels[200:]), 0.3))
+        errors.append(error(out, field[200:, ::2]))
+    assert errors[0] == pytest.approx(errors[1], rel=0.01)

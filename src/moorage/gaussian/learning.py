@@ -71,8 +71,11 @@ class Record:
         variances = np.append(np.linalg.eigvalsh(root.T @ scatter @ root)[::-1] / len(clock), 0)
         first = min(max(sensors, FEWEST_OBSERVED), len(variances) - 1)
         record.unobserved = float(variances[first].clip(0))
-        if modes.shifts > 1:
-            patterns, deep = layer_patterns(modes, record._usual[1]), settings.deep_share
+        if modes.shifts > 1:  # one for each layer that varies
+            patterns, deep = (
+                layer_patterns(modes, record._usual[1])[np.unique(modes.layer)],
+                settings.deep_share,
+            )
             record.shift_correlation = deep * patterns @ patterns.T + (1 - deep) * np.eye(modes.shifts)
         return record
 
