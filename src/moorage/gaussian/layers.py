@@ -15,8 +15,6 @@ COLUMNS = 256  # the most places that are looked at
 def layer_patterns(modes: Modes, changes: np.ndarray) -> np.ndarray:
     """(layers, layers), whose rows' products are the correlations, from the modes' covariance of changes."""
     layer, own = modes.layer, len(changes) - modes.shifts  # the shifts are not the record's
-    if layer.max() == 0:
-        return np.ones((1, 1))
     place = np.cumsum(np.diff(layer, prepend=layer[0]) <= 0) - 1  # a site's cells come in layer order
     column, beyond = np.divmod(place, place[-1] // COLUMNS + 1)
     rows, patterns = np.flatnonzero(beyond == 0), square_root(changes[:own, :own])

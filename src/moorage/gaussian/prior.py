@@ -73,6 +73,8 @@ class Prior:
 
     @cached_property
     def layer_patterns(self) -> np.ndarray:
+        if not self.modes.layer.any():
+            return np.ones((1, 1))
         lagged = self.dynamics.lag_covariance
         return layer_patterns(self.modes, 2 * self.year_round - lagged - lagged.T)
 

@@ -74,7 +74,7 @@ def assess(
         tolerance[rows] = UNUSUAL * np.sqrt(variance + noise[rows] + LEAST_SURPRISE**2)
         if screen:
             mended = replace(mended, anomalies=anomalies[rows], noise=noise[rows])
-            residuals.append(loggers.residuals(mended, errors.covariance, rows))
+            residuals.append(list(loggers.residuals(mended, errors.covariance, rows)))
 
     aside, maybe = np.zeros((2, *values.shape), bool)
     for at, parts in enumerate(zip(*residuals, strict=True)):

@@ -134,7 +134,8 @@ def estimate_errors(
     size = float(SIZES[np.searchsorted(chances.sum(axis=0).cumsum(), 0.5)])
     memory = float(MEMORIES @ chances.sum(axis=1))
 
-    best, sizes, deep = sources[-1] if overlap.count > levels.count / 2 else levels, size * floor, DEEP_SHARE
+    best = overlap if overlap.count > levels.count / 2 else levels
+    sizes, deep = size * floor, DEEP_SHARE
     if correlation.layered and size:
         shapes = np.stack([correlation.varying(share) for share in DEEP_SHARES]) * np.outer(sizes, sizes)
         deep = DEEP_SHARES[(best.evidence().joint_log_likelihood(shapes) + np.log(DEEP_CHANCES)).argmax()]

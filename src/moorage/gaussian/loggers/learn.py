@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -136,15 +137,13 @@ class Loggers:
         resting = (margin < AT_BOUND * self.slope) | (self.array.history.std(axis=0) < LEAST_SURPRISE)
         return stuck_readings(transform.forward(self.values, layer) / array.scale, change, resting, causal)
 
-    def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> list[Residuals]:
+    def residuals(self, series: Series, errors: np.ndarray, rows: slice | np.ndarray) -> Iterator[Residuals]:
         """Before each of the `witnesses` in turn. A reading that was doubted is not heard again."""
-        covariance, anomalies, found = self.array.covariance + self.misfit + errors, series.anomalies, []
+        covariance, anomalies = self.array.covariance + self.misfit + errors, series.anomalies
         for heard in self.witnesses:
-            found.append(
-                leave_one_out(covariance * heard, self.season[rows], anomalies, series.noise, self.limits)
-            )
-            anomalies = np.where(found[-1].doubtful, np.nan, anomalies)
-        return found
+            found = leave_one_out(covariance * heard, self.season[rows], anomalies, series.noise, self.limits)
+            yield found
+            anomalies = np.where(found.doubtful, np.nan, anomalies)
 
     def _undoubted(self, series: Series, errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The anomalies of these rows, without any that are doubtful under these errors."""
@@ -160,7 +159,7 @@ class Loggers:
         assumed = self.usual_covariance
         if self.screen and len(rows):
             # Where gross faults are rife, a lesser surprise is more likely a fault than not.
-            surprise = np.abs(self.residuals(series[rows], assumed, rows)[0].surprise)
+            surprise = np.abs(next(self.residuals(series[rows], assumed, rows)).surprise)
             rife = (surprise > GROSS).sum() > RIFE * np.isfinite(surprise).sum() + 2
             self.limits = replace(self.limits, doubtful=DOUBTFUL_IF_RIFE if rife else Limits().doubtful)
         errors = self._errors(series, rows, assumed)
